@@ -1,0 +1,82 @@
+//! Decoding through an `ffmpeg` process, for formats that the built-in decoders lack.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Seek};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::{MonoOutput, SampleSink};
+use crate::AudioError;
+
+const RATE_HZ: u32 = 48_000;
+const FRAME_BYTES: usize = 8;
+
+/// Playlist formats are left out: they would make ffmpeg open other files and URLs.
+const DEMUXERS: &str = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,dtshd,eac3,flac,flv,iff,loas,\
+    matroska,mlp,mov,mp3,mpc,mpc8,mpeg,mpegts,ogg,oma,rm,shn,tak,truehd,tta,w64,wav,wv";
+
+/// Decodes the first audio track. `otherwise` is the error so far, kept unless ffmpeg knows better.
+pub(super) fn decode<S: SampleSink>(
+    path: &Path,
+    output: &mut MonoOutput<S>,
+    otherwise: AudioError,
+) -> Result<(), AudioError> {
+    // The prefix stops a name with a colon or a leading dash from being read as a URL or an option.
+    let mut input = OsString::from("file:");
+    input.push(path);
+    // A file, because a full pipe of messages would block ffmpeg.
+    let mut messages = tempfile::tempfile()?;
+    let spawned = Command::new("ffmpeg")
+        .args(["-nostdin", "-v", "error", "-threads", "1", "-protocol_whitelist", "file"])
+        .args(["-format_whitelist", DEMUXERS, "-i"])
+        .arg(input)
+        .args(["-map", "0:a:0", "-ac", "2", "-ar", &RATE_HZ.to_string(), "-f", "f32le", "-"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(messages.try_clone()?)
+        .spawn();
+    let Ok(mut child) = spawned else { return Err(otherwise) };
+    // Dropping the pipe ends ffmpeg if the copy stops early.
+    let copied = child.stdout.take().map_or(Ok(()), |samples| copy(samples, output));
+    let status = child.wait()?;
+    copied?;
+
+    let mut log = Vec::new();
+    messages.rewind()?;
+    messages.take(4096).read_to_end(&mut log)?;
+    let log = String::from_utf8_lossy(&log);
+    if status.success() && output.duration > 0.0 {
+        if !log.is_empty() {
+            output.note("ffmpeg skipped damaged parts; the rest was used");
+        }
+        return Ok(());
+    }
+    Err(match otherwise {
+        AudioError::NeedsFfmpeg(_) if log.contains("matches no streams") => {
+            AudioError::NoAudioTrack
+        }
+        AudioError::NeedsFfmpeg(format) => {
+            let reason = log.lines().last().and_then(|line| line.rsplit(": ").next());
+            let reason = reason.unwrap_or("it holds no samples");
+            AudioError::Damaged(format!("ffmpeg could not decode {format}: {reason}"))
+        }
+        other => other,
+    })
+}
+
+fn copy<S: SampleSink>(mut pipe: impl Read, output: &mut MonoOutput<S>) -> Result<(), AudioError> {
+    let mut bytes = Vec::new();
+    let mut planes = [Vec::new(), Vec::new()];
+    loop {
+        bytes.clear();
+        if io::copy(&mut pipe.by_ref().take(4096 * FRAME_BYTES as u64), &mut bytes)? == 0 {
+            return Ok(());
+        }
+        for (channel, plane) in planes.iter_mut().enumerate() {
+            let frames = bytes.as_chunks::<4>().0.chunks_exact(2);
+            plane.clear();
+            plane.extend(frames.map(|frame| f32::from_le_bytes(frame[channel])));
+        }
+        output.push(&planes, 0, RATE_HZ)?;
+    }
+}

@@ -1,0 +1,30 @@
+//! Audio for moodnet: files to samples as a stream, spectrograms, and descriptors.
+//!
+//! ```no_run
+//! use moodnet_audio::{AudioProfile, Sound, mean_descriptors};
+//!
+//! if let Sound::Segments(segments) = AudioProfile::read("song.mp3".as_ref())?.sound {
+//!     println!("{:?}", mean_descriptors(&segments));
+//! }
+//! # Ok::<(), moodnet_audio::AudioError>(())
+//! ```
+
+mod chroma;
+mod decode;
+mod descriptors;
+mod error;
+mod mel;
+mod profile;
+mod silence;
+mod spectral;
+mod statistics;
+mod stft;
+
+pub use chroma::ChromaFilters;
+pub use decode::{Decoded, MAX_HOURS, SampleSink, decode, fingerprint};
+pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ};
+pub use error::AudioError;
+pub use mel::{MelFilters, mfcc, power_to_db};
+pub use profile::{AudioProfile, MIN_SECONDS, Segment, Sound, mean_descriptors};
+pub use spectral::{SpectralShape, zero_crossing_rate};
+pub use stft::Stft;

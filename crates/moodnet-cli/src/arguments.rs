@@ -1,0 +1,176 @@
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use moodnet::Model;
+
+const DATASET_HELP: &str = "A CSV file (columns: audio, lyrics, artist and one or more labels), a \
+    folder that holds a folder for each label, or a copy of MIREX, 4Q, MoodyLyrics4Q or NJU";
+
+/// Tells the mood of a song from its audio and its lyrics
+#[derive(Parser)]
+#[command(name = "moodnet", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 all done, 1 some input failed, 2 wrong usage.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// How many threads to use [default: one a core]
+    #[arg(long, short, global = true, value_name = "N", display_order = 100)]
+    #[arg(value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+
+    /// Where to compute. This build has only the CPU
+    #[arg(long, global = true, default_value = "auto", value_parser = ["auto", "cpu"], display_order = 101)]
+    device: String,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Tell the mood of songs
+    #[command(
+        visible_alias = "analyse",
+        after_help = "Examples:
+  moodnet analyze song.mp3
+  moodnet analyze song.flac --lyrics words.txt --timeline
+  moodnet analyze ~/Music --format csv > moods.csv"
+    )]
+    Analyze(Analyze),
+
+    /// Train a model on labelled songs, and say how good it is
+    #[command(after_help = "Examples:
+  moodnet train my-folders --out mine.safetensors
+  moodnet train songs.csv --word-vectors glove.6B.100d.txt --out mine.safetensors
+  moodnet analyze song.mp3 --model mine.safetensors")]
+    Train(Train),
+
+    /// Score recipes by artist-grouped cross-validation, or a trained model on new songs
+    #[command(after_help = "Examples:
+  moodnet evaluate songs.csv --recipe builtin --recipe audio-only
+  moodnet evaluate songs.csv --model builtin")]
+    Evaluate(Evaluate),
+}
+
+#[derive(Args)]
+pub struct Analyze {
+    /// Audio files, lyrics files, or folders to search
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+
+    /// The lyrics of the one song given [default: a .lrc, .srt or .txt file beside it, or its tags]
+    #[arg(long, value_name = "FILE", conflicts_with = "no_lyrics")]
+    pub lyrics: Option<PathBuf>,
+
+    /// Use only the audio
+    #[arg(long)]
+    pub no_lyrics: bool,
+
+    /// `builtin`, or a file that `moodnet train` wrote
+    #[arg(long, default_value = "builtin")]
+    pub model: PathBuf,
+
+    /// Also give the mood over time
+    #[arg(long)]
+    pub timeline: bool,
+
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    pub format: SongFormat,
+}
+
+#[derive(Args)]
+pub struct Train {
+    /// Where to write the model
+    #[arg(long, short, value_name = "MODEL")]
+    pub out: PathBuf,
+
+    /// `builtin`, `audio-only`, `lyrics-only`, or a TOML file
+    #[arg(long, default_value = "builtin", value_name = "NAME|FILE")]
+    pub recipe: String,
+
+    #[command(flatten)]
+    pub learning: Learning,
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// `builtin`, `audio-only`, `lyrics-only`, or a TOML file. May be repeated
+    #[arg(long, default_value = "builtin", value_name = "NAME|FILE")]
+    pub recipe: Vec<String>,
+
+    /// Score this trained model (`builtin` or a file) in place of a recipe
+    #[arg(long, conflicts_with_all = ["recipe", "set", "epochs", "word_vectors", "folds", "repeats"])]
+    pub model: Option<PathBuf>,
+
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    pub format: ScoreFormat,
+
+    #[command(flatten)]
+    pub learning: Learning,
+}
+
+#[derive(Args)]
+pub struct Learning {
+    #[arg(required = true, value_name = "DATASET", help = DATASET_HELP)]
+    pub datasets: Vec<PathBuf>,
+
+    /// Use only this label column. May be repeated [default: all]
+    #[arg(long, value_name = "COLUMN")]
+    pub label: Vec<String>,
+
+    #[arg(
+        long,
+        value_name = "FILE",
+        help = "GloVe or word2vec vectors, so that the model reads words that the songs lack"
+    )]
+    pub word_vectors: Option<PathBuf>,
+
+    /// Change a recipe's setting, such as `fusion.input=labels`. May be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+
+    /// The most passes over the songs: short for `--set training.epochs=N`
+    #[arg(long, value_name = "N")]
+    pub epochs: Option<u32>,
+
+    /// Decides the folds
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    /// How many folds to score with
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u16).range(2..=100))]
+    pub folds: u16,
+
+    /// How many times to score, with other folds each time
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=100))]
+    pub repeats: u16,
+
+    /// Where to keep the songs' features between runs [default: the user's cache folder]
+    #[arg(long, value_name = "FOLDER", env = "MOODNET_CACHE", hide_env_values = true)]
+    pub cache: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum SongFormat {
+    #[default]
+    Text,
+    Json,
+    Csv,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum ScoreFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+/// The model that a `--model` value names.
+pub fn load_model(name: &Path) -> Result<Cow<'static, Model>, moodnet::Error> {
+    if name == "builtin" {
+        Ok(Cow::Borrowed(Model::builtin()))
+    } else {
+        Model::load(name).map(Cow::Owned)
+    }
+}

@@ -1,0 +1,70 @@
+//! The `moodnet` command: arguments and printing.
+
+mod analyze;
+mod arguments;
+mod learn;
+mod print;
+mod progress;
+
+use std::ffi::OsString;
+use std::io;
+
+use clap::Parser;
+
+use arguments::{Cli, Command};
+
+/// Whether every input could be used.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Completion {
+    Whole,
+    SomeFailed,
+}
+
+/// A mistake in the command line that only shows once its values are looked at.
+#[derive(Debug)]
+struct UsageError(String);
+
+impl std::fmt::Display for UsageError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl std::error::Error for UsageError {}
+
+/// Runs the command, with the program's name first, and returns its exit status: 0 if all is
+/// done, 1 if some input failed, and 2 for wrong usage.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            error.print().ok();
+            return if error.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let error = match dispatch(&cli) {
+        Ok(completion) => return u8::from(completion == Completion::SomeFailed),
+        Err(error) => error,
+    };
+    // The reader has all that it wants, as with `| head`.
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return 0;
+    }
+    print::error(&error.to_string());
+    let is_usage =
+        error.is::<UsageError>() || matches!(error.downcast_ref(), Some(moodnet::Error::Recipe(_)));
+    if is_usage { 2 } else { 1 }
+}
+
+fn dispatch(cli: &Cli) -> anyhow::Result<Completion> {
+    let threads =
+        rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).build()?;
+    threads.install(|| match &cli.command {
+        Command::Analyze(arguments) => analyze::run(arguments),
+        Command::Train(arguments) => learn::train(arguments),
+        Command::Evaluate(arguments) => learn::evaluate(arguments),
+    })
+}

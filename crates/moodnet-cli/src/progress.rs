@@ -1,0 +1,28 @@
+//! A progress bar on standard error, drawn only on a terminal.
+
+use std::ops::ControlFlow;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use moodnet_train::Progress;
+
+/// The bar clears itself when dropped.
+pub fn bar(message: &'static str, steps: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}, {eta} left");
+    ProgressBar::new(steps as u64)
+        .with_style(style.expect("the template is valid"))
+        .with_message(message)
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// A callback for one long library call.
+pub fn reporter() -> impl Fn(Progress) -> ControlFlow<()> + Sync {
+    let bar = bar("", 0);
+    move |progress| {
+        if progress.done == 0 {
+            bar.set_length(progress.total as u64);
+            bar.set_message(progress.stage);
+        }
+        bar.set_position(progress.done as u64);
+        ControlFlow::Continue(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Finds a song's lyrics beside it or in its tags.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{Lyrics, LyricsError, tags};
+
+const EXTENSIONS: [&str; 4] = ["lrc", "srt", "vtt", "txt"];
+
+/// Whether the path has the extension of a lyrics file, in any letter case.
+pub fn is_lyrics_file(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// What a search for lyrics gave.
+#[derive(Debug, Default)]
+pub struct Found {
+    /// The first usable lyrics.
+    pub lyrics: Option<Lyrics>,
+    /// Why each earlier candidate was passed over, as sentences.
+    pub notes: Vec<String>,
+}
+
+impl Found {
+    /// Keeps the lyrics if they are usable, and otherwise notes why not.
+    pub fn consider(&mut self, source: &str, lyrics: Result<Lyrics, LyricsError>) {
+        let reason = match lyrics {
+            Ok(Lyrics { unusable: Some(reason), .. }) => reason.to_string(),
+            Ok(lyrics) => return self.lyrics = Some(lyrics),
+            Err(error) => error.to_string(),
+        };
+        self.notes.push(format!("{source} was not used: {reason}"));
+    }
+}
+
+/// A folder's lyrics files by their lowercase names.
+type Listing = HashMap<String, PathBuf>;
+
+/// Looks for lyrics, listing each folder only once however many songs it has.
+#[derive(Debug, Default)]
+pub struct LyricsFinder {
+    folders: Mutex<HashMap<PathBuf, Arc<OnceLock<Listing>>>>,
+}
+
+impl LyricsFinder {
+    /// Tries `.lrc`, `.srt` and `.vtt` files named like the song, then its tags, then a `.txt` file.
+    pub fn find(&self, song: &Path) -> Found {
+        let mut found = Found::default();
+        let [lrc, srt, vtt, txt] = self.beside(song);
+        let try_file = |found: &mut Found, path: Option<PathBuf>| {
+            if let Some(path) = path.filter(|_| found.lyrics.is_none()) {
+                found.consider(
+                    &path.file_name().unwrap_or_default().to_string_lossy(),
+                    Lyrics::read(&path),
+                );
+            }
+        };
+        for path in [lrc, srt, vtt] {
+            try_file(&mut found, path);
+        }
+        if found.lyrics.is_none() {
+            for (name, text) in tags::lyrics(song) {
+                if found.lyrics.is_none() && !text.trim().is_empty() {
+                    found.consider(&format!("the {name}"), Lyrics::parse(&text, name));
+                }
+            }
+        }
+        try_file(&mut found, txt);
+        found
+    }
+
+    /// The `.lrc`, `.srt`, `.vtt` and `.txt` files named like the song, with or without its extension.
+    pub fn beside(&self, song: &Path) -> [Option<PathBuf>; 4] {
+        let folder = song.parent().unwrap_or(Path::new(""));
+        let listing = {
+            let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+            Arc::clone(folders.entry(folder.to_owned()).or_default())
+        };
+        let listing = listing.get_or_init(|| list(folder));
+        EXTENSIONS.map(|extension| {
+            let names = [song.with_extension(extension), song.with_added_extension(extension)];
+            // The exact name first: "Song.lrc" and "song.lrc" may belong to two songs.
+            let exact = names.iter().find(|name| listing.contains_key(&key(name)) && name.exists());
+            exact.or_else(|| names.iter().find_map(|name| listing.get(&key(name)))).cloned()
+        })
+    }
+}
+
+fn list(folder: &Path) -> Listing {
+    let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
+    let paths = entries.map(|entry| folder.join(entry.file_name()));
+    paths.filter(|path| is_lyrics_file(path)).map(|path| (key(&path), path)).collect()
+}
+
+/// Names that are not Unicode are escaped, so that two of them never share a key.
+fn key(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+    match name.to_str() {
+        Some(name) => name.nfc().collect::<String>().to_lowercase(),
+        None => name.as_encoded_bytes().escape_ascii().to_string().to_lowercase(),
+    }
+}

@@ -1,0 +1,51 @@
+use std::collections::BTreeSet;
+
+use whatlang::Lang;
+
+use crate::{Line, tokenize};
+
+/// Frequent English words that are not also frequent in other languages, in order.
+const ENGLISH_WORDS: &[&str] = &[
+    "and", "are", "at", "be", "but", "can", "can't", "don't", "for", "from", "get", "got", "have",
+    "her", "his", "how", "i'll", "i'm", "if", "it", "it's", "just", "know", "let", "like", "love",
+    "my", "never", "not", "now", "of", "our", "out", "she", "that", "the", "there", "they", "this",
+    "through", "up", "want", "what", "when", "where", "why", "with", "would", "you", "you're",
+    "your",
+];
+/// They are about a third of English lyrics, and seldom under this share.
+const ENGLISH_SHARE: f32 = 0.17;
+
+/// A language, as detected from text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Language {
+    /// Its ISO 639-3 code, such as `eng`.
+    pub code: &'static str,
+    /// Its name in English.
+    pub name: &'static str,
+    /// Whether the text was long and distinctive enough to be sure.
+    pub is_certain: bool,
+}
+
+impl Language {
+    /// Counts each distinct line once, so that a repeated hook does not outvote the verses.
+    pub(crate) fn of(lines: &[Line]) -> Option<Self> {
+        let distinct: BTreeSet<Vec<String>> =
+            lines.iter().map(|line| tokenize(&line.text)).collect();
+        let words: Vec<String> = distinct.into_iter().flatten().collect();
+        // Letter statistics often mistake short, simple English for another language.
+        let english =
+            words.iter().filter(|word| ENGLISH_WORDS.binary_search(&word.as_str()).is_ok());
+        let (lang, is_certain) = if english.count() as f32 > ENGLISH_SHARE * words.len() as f32 {
+            (Lang::Eng, true)
+        } else {
+            let guess = whatlang::detect(&words.join(" "))?;
+            (guess.lang(), guess.is_reliable())
+        };
+        Some(Self { code: lang.code(), name: lang.eng_name(), is_certain })
+    }
+
+    /// The English name of the language with this ISO 639-3 code.
+    pub fn name_of(code: &str) -> &str {
+        Lang::from_code(code).map_or(code, |lang| lang.eng_name())
+    }
+}

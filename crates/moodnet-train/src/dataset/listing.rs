@@ -1,0 +1,146 @@
+//! The user's own CSV file: audio, lyrics, artist, and a column for each label set.
+
+use std::path::{Path, PathBuf};
+
+use moodnet::Error;
+use moodnet_lyrics::is_lyrics_file;
+
+use super::table::{Table, TableRow, is_named};
+use super::{Dataset, Entry, LyricsSource, label_name, tidy};
+
+const AUDIO: &[&str] =
+    &["audio", "audio file", "audio path", "path", "file", "filename", "file name", "file path"];
+const LYRICS: &[&str] = &["lyrics", "lyric", "lyrics file", "lyrics path"];
+const ARTIST: &[&str] = &["artist", "artists", "artist name", "performer"];
+/// Columns that describe a song without labelling it.
+const DETAILS: &[&str] = &[
+    "",
+    "#",
+    "album",
+    "album artist",
+    "bpm",
+    "comment",
+    "comments",
+    "date",
+    "duration",
+    "id",
+    "index",
+    "length",
+    "name",
+    "no",
+    "note",
+    "notes",
+    "song",
+    "song id",
+    "split",
+    "title",
+    "track",
+    "track id",
+    "unnamed: 0",
+    "url",
+    "year",
+];
+/// What spreadsheets and data frames write for an empty cell.
+const BLANKS: &[&str] = &["-", "?", "#n/a", "n/a", "na", "nan", "null"];
+
+struct Columns {
+    audio: Option<usize>,
+    lyrics: Option<usize>,
+    artist: Option<usize>,
+    labels: Vec<(usize, String)>,
+}
+
+/// Paths are relative to the file. `wanted` names columns that are labels whatever they are called.
+pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
+    let table = Table::read(path, &[&["audio", "lyrics"], AUDIO, LYRICS].concat())?;
+    let is_label = |column: &str| {
+        wanted.iter().any(|name| tidy(name) == column)
+            || (wanted.is_empty()
+                && ![AUDIO, LYRICS, ARTIST, DETAILS]
+                    .concat()
+                    .iter()
+                    .any(|name| is_named(column, name)))
+    };
+    let columns = Columns {
+        audio: table.column(AUDIO),
+        lyrics: table.column(LYRICS),
+        artist: table.column(ARTIST),
+        labels: table
+            .header
+            .iter()
+            .cloned()
+            .enumerate()
+            .filter(|(_, name)| is_label(name))
+            .collect(),
+    };
+    if columns.labels.is_empty() {
+        let example = wanted.first().map_or("mood", String::as_str);
+        let cause = format!(
+            "there is no label column, such as `{example}`, among: {}",
+            table.header.join(", ")
+        );
+        return Err(Error::file(path, cause));
+    }
+    let mut dataset = Dataset::default();
+    for row in &table.rows {
+        match columns.entry(row, path.parent().unwrap_or(Path::new(""))) {
+            Ok(entry) => dataset.entries.push(entry),
+            Err(cause) => {
+                dataset.problems.push(format!("{}: line {}: {cause}", path.display(), row.line))
+            }
+        }
+    }
+    Ok(dataset)
+}
+
+impl Columns {
+    fn entry(&self, row: &TableRow, folder: &Path) -> Result<Entry, String> {
+        let cell = |column| {
+            row.get(column)
+                .filter(|cell| !BLANKS.iter().any(|blank| cell.eq_ignore_ascii_case(blank)))
+        };
+        let label_columns = self.labels.iter().map(|(column, _)| Some(*column));
+        if label_columns
+            .chain([self.audio, self.artist])
+            .filter_map(cell)
+            .any(|cell| cell.contains('\n'))
+        {
+            return Err("a cell runs over several lines; is a closing quote missing?".into());
+        }
+        let labels: Vec<(String, String)> = self
+            .labels
+            .iter()
+            .filter_map(|(column, set)| Some((set.clone(), label_name(cell(Some(*column))?))))
+            .collect();
+        if labels.is_empty() {
+            return Err("the row has no label".into());
+        }
+        let mut audio = cell(self.audio).map(|name| locate(folder, name)).transpose()?;
+        let lyrics = match cell(self.lyrics) {
+            Some(name) if is_file_name(name) => LyricsSource::File(locate(folder, name)?),
+            Some(text) => LyricsSource::Text(text.to_owned()),
+            None => match audio.take_if(|path| is_lyrics_file(path)) {
+                Some(path) => LyricsSource::File(path),
+                None if audio.is_none() => {
+                    return Err("the row has neither audio nor lyrics".into());
+                }
+                None if self.lyrics.is_none() => LyricsSource::Find,
+                None => LyricsSource::None,
+            },
+        };
+        Ok(Entry { audio, lyrics, artist: cell(self.artist).map(String::from), labels })
+    }
+}
+
+fn is_file_name(cell: &str) -> bool {
+    !cell.contains('\n')
+        && (is_lyrics_file(Path::new(cell)) || (cell.contains(['/', '\\']) && !cell.contains(' ')))
+}
+
+/// Also tries a Windows path with its backslashes turned round.
+fn locate(folder: &Path, name: &str) -> Result<PathBuf, String> {
+    let mut candidates = [folder.join(name), folder.join(name.replace('\\', "/"))].into_iter();
+    candidates
+        .find(|path| path.exists())
+        .ok_or_else(|| format!("{} does not exist", folder.join(name).display()))
+}

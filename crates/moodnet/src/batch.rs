@@ -1,0 +1,83 @@
+//! Many files in parallel, with the results in order.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+
+use moodnet_lyrics::LyricsFinder;
+
+use crate::{Analysis, Error, Input, LyricsChoice, Model, Song};
+
+/// How [`Model::analyze_files`] treats each file.
+#[derive(Clone, Debug, Default)]
+pub struct AnalyzeOptions {
+    /// Where the lyrics come from.
+    pub lyrics: LyricsChoice,
+    /// Whether to give the mood over time too.
+    pub timeline: bool,
+}
+
+impl Model {
+    /// Analyses the inputs on as many threads as rayon's pool has, and passes each result to
+    /// `report` in order. A bad file gives an error result. `report` may break to cancel the rest.
+    pub fn analyze_files<B>(
+        &self,
+        inputs: &[Input],
+        options: &AnalyzeOptions,
+        mut report: impl FnMut(Analysis) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        let (finder, next) = (LyricsFinder::default(), AtomicUsize::new(0));
+        let workers = rayon::current_num_threads().min(inputs.len());
+        std::thread::scope(|scope| {
+            let (sender, receiver) = mpsc::sync_channel(64 * workers);
+            for _ in 0..workers {
+                let (sender, finder, next) = (sender.clone(), &finder, &next);
+                scope.spawn(move || {
+                    loop {
+                        let index = next.fetch_add(1, Ordering::Relaxed);
+                        let Some(input) = inputs.get(index) else { break };
+                        if sender.send((index, self.analyze_input(input, options, finder))).is_err()
+                        {
+                            break;
+                        }
+                    }
+                });
+            }
+            drop(sender);
+            let (mut early, mut due) = (BTreeMap::new(), 0);
+            for (index, analysis) in receiver {
+                early.insert(index, analysis);
+                while let Some(analysis) = early.remove(&due) {
+                    report(analysis)?;
+                    due += 1;
+                }
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
+    fn analyze_input(
+        &self,
+        input: &Input,
+        options: &AnalyzeOptions,
+        finder: &LyricsFinder,
+    ) -> Analysis {
+        let failed = |path: &Path, error: &Error| {
+            Analysis {
+                path: path.to_string_lossy().into_owned(),
+                model: self.name.clone(),
+                ..Analysis::default()
+            }
+            .failed(error)
+        };
+        match input {
+            Ok(path) => match Song::read_with(path, &options.lyrics, finder) {
+                Ok(song) => self.analyze(&song, options.timeline),
+                Err(error) => failed(path, &error),
+            },
+            Err((path, error)) => failed(path, error),
+        }
+    }
+}

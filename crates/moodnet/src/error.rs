@@ -1,0 +1,27 @@
+use std::path::{Path, PathBuf};
+
+/// What went wrong, as a sentence that names the file or setting.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A file could not be read or written, or is not what it should be.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A recipe's name or one of its settings is wrong.
+    #[error("{0}")]
+    Recipe(String),
+    /// Lyrics given as text are too large.
+    #[error(transparent)]
+    Lyrics(#[from] moodnet_lyrics::LyricsError),
+}
+
+impl Error {
+    /// An error about the file at `path`.
+    pub fn file(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self::File { path: path.to_owned(), cause: cause.to_string() }
+    }
+}

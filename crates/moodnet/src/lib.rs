@@ -1,0 +1,33 @@
+//! Tells the mood of a song from its audio and its lyrics.
+//!
+//! ```
+//! use moodnet::{Model, Song};
+//!
+//! let song = Song::from_lyrics("Cold rain on the grave, and I cry alone with my sorrow")?;
+//! let analysis = Model::builtin().analyze(&song, false);
+//! assert_eq!(analysis.labels["mood"].best, "sad");
+//! # Ok::<(), moodnet::Error>(())
+//! ```
+//!
+//! [`Song::read`] takes a file, and [`Model::analyze_files`] many of them in parallel.
+
+mod analysis;
+mod analyze;
+mod batch;
+mod error;
+pub mod model;
+mod panics;
+pub mod recipe;
+mod song;
+mod timeline;
+mod walk;
+
+pub use analysis::{Analysis, Label, LabelKind, LyricsReport, Moment, Position, Scores, Status};
+pub use batch::AnalyzeOptions;
+pub use error::Error;
+pub use model::Model;
+pub use moodnet_lyrics::is_lyrics_file;
+pub use panics::contain_panic;
+pub use recipe::Recipe;
+pub use song::{LyricsChoice, Song};
+pub use walk::{Input, expand_inputs, is_audio_file, walk_files};

@@ -1,0 +1,87 @@
+//! Descriptors and words to a classifier's input, in training and in analysis alike.
+
+use moodnet_lyrics::{Language, SHAPE_COUNT, Vocabulary, shape};
+
+/// A classifier's input as `(index, value)` pairs.
+pub type Features = Vec<(u32, f32)>;
+
+/// Sound or text unlike any in training must not outvote the other features.
+const MAX_DEVIATIONS: f32 = 4.0;
+/// When detection is unsure, lyrics are read if the vocabulary has this share of their words.
+const MIN_COVERAGE: f32 = 0.85;
+
+/// Standardises each of a row's values.
+#[derive(Clone, Debug)]
+pub struct Scaler {
+    /// Each value's mean in training.
+    pub mean: Vec<f32>,
+    /// One over its deviation, or zero if it never varied.
+    pub scale: Vec<f32>,
+}
+
+impl Scaler {
+    /// Measures rows of `width` values.
+    pub fn fit(rows: &[&[f32]], width: usize) -> Self {
+        let average = |term: &dyn Fn(&[f32]) -> f64| {
+            rows.iter().map(|row| term(row)).sum::<f64>() / rows.len().max(1) as f64
+        };
+        let (mean, scale) = (0..width)
+            .map(|column| {
+                let mean = average(&|row| f64::from(row[column]));
+                let deviation = average(&|row| (f64::from(row[column]) - mean).powi(2)).sqrt();
+                (mean as f32, if deviation > 1e-6 { deviation.recip() as f32 } else { 0.0 })
+            })
+            .unzip();
+        Self { mean, scale }
+    }
+
+    /// The row in deviations from the mean.
+    pub fn encode(&self, row: &[f32]) -> Features {
+        let scaled = row
+            .iter()
+            .zip(&self.mean)
+            .zip(&self.scale)
+            .map(|((value, mean), scale)| (value - mean) * scale);
+        (0..).zip(scaled.map(|value| value.clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS))).collect()
+    }
+}
+
+/// Encodes lyrics as a TF-IDF weight for each word, followed by the text's shape.
+#[derive(Clone, Debug)]
+pub struct LyricsEncoder {
+    /// The words that it knows.
+    pub vocabulary: Vocabulary,
+    /// Standardises the shape.
+    pub shape: Scaler,
+    /// ISO 639-3 codes of the languages that it was trained on.
+    pub languages: Vec<String>,
+}
+
+impl LyricsEncoder {
+    /// The number of inputs.
+    pub fn width(&self) -> usize {
+        self.vocabulary.words().len() + SHAPE_COUNT
+    }
+
+    /// Whether lyrics with these words, in this language, can be scored.
+    pub fn can_read(&self, words: &[String], language: Option<Language>) -> bool {
+        match language {
+            Some(language) if self.languages.iter().any(|known| known == language.code) => true,
+            Some(language) if language.is_certain => false,
+            _ => self.vocabulary.coverage(words) >= MIN_COVERAGE,
+        }
+    }
+
+    /// Encodes a whole song's words.
+    pub fn encode(&self, words: &[String]) -> Features {
+        self.encode_passage(words, &shape(words))
+    }
+
+    /// Encodes some of a song's words, with the shape of the whole.
+    pub(crate) fn encode_passage(&self, words: &[String], shape: &[f32]) -> Features {
+        let first = self.vocabulary.words().len() as u32;
+        let shape =
+            self.shape.encode(shape).into_iter().map(|(index, value)| (first + index, value));
+        self.vocabulary.tf_idf(words).into_iter().chain(shape).collect()
+    }
+}

@@ -1,0 +1,76 @@
+use std::path::{Path, PathBuf};
+
+use moodnet_audio::AudioProfile;
+use moodnet_lyrics::{Found, Lyrics, LyricsFinder, is_lyrics_file};
+
+use crate::{Error, contain_panic};
+
+/// Where a song's lyrics come from.
+#[derive(Clone, Debug, Default)]
+pub enum LyricsChoice {
+    /// A file named like the song, or its tags.
+    #[default]
+    Find,
+    /// This file.
+    File(PathBuf),
+    /// Nowhere: only the audio counts.
+    None,
+}
+
+/// A song's audio, reduced to descriptors, and its lyrics.
+#[derive(Clone, Debug, Default)]
+pub struct Song {
+    /// The file that it was read from, if any.
+    pub path: PathBuf,
+    /// Its audio, unless it is lyrics alone.
+    pub audio: Option<AudioProfile>,
+    /// Its lyrics, if it has any.
+    pub lyrics: Option<Lyrics>,
+    /// Why lyrics are missing or were passed over.
+    pub notes: Vec<String>,
+}
+
+impl Song {
+    /// Reads an audio file with its lyrics, or a lyrics file alone.
+    pub fn read(path: &Path, lyrics: &LyricsChoice) -> Result<Self, Error> {
+        Self::read_with(path, lyrics, &LyricsFinder::default())
+    }
+
+    /// A song that is only these lyrics: plain text, LRC or SRT.
+    pub fn from_lyrics(text: &str) -> Result<Self, Error> {
+        Ok(Self { lyrics: Some(Lyrics::parse(text, "text")?), ..Self::default() })
+    }
+
+    pub(crate) fn read_with(
+        path: &Path,
+        choice: &LyricsChoice,
+        finder: &LyricsFinder,
+    ) -> Result<Self, Error> {
+        let read_lyrics =
+            |path: &Path| Lyrics::read(path).map_err(|error| Error::file(path, error));
+        let mut song = Self { path: path.to_owned(), ..Self::default() };
+        if is_lyrics_file(path) {
+            if matches!(choice, LyricsChoice::None) {
+                return Err(Error::file(path, "this is a lyrics file, and lyrics are turned off"));
+            }
+            song.lyrics = Some(read_lyrics(path)?);
+            return Ok(song);
+        }
+        let read_audio = || AudioProfile::read(path).map_err(|error| Error::file(path, error));
+        song.audio = Some(contain_panic(path, read_audio)?);
+        match choice {
+            LyricsChoice::File(file) => song.lyrics = Some(read_lyrics(file)?),
+            LyricsChoice::None => song.notes.push("lyrics are turned off".into()),
+            LyricsChoice::Find => {
+                let found = contain_panic(path, || Ok(finder.find(path)));
+                let unreadable =
+                    |_| Found { lyrics: None, notes: vec!["the tags could not be read".into()] };
+                Found { lyrics: song.lyrics, notes: song.notes } = found.unwrap_or_else(unreadable);
+                if song.lyrics.is_none() && song.notes.is_empty() {
+                    song.notes.push("no lyrics were found".into());
+                }
+            }
+        }
+        Ok(song)
+    }
+}
