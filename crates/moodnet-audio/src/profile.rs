@@ -83,6 +83,7 @@ pub fn mean_descriptors<'a>(segments: impl IntoIterator<Item = &'a Segment>) -> 
 struct Segmenter {
     gate: SilenceGate,
     describer: Option<Describer>,
+    source_hz: Option<u32>,
     samples: Vec<f32>,
     /// Where each block of `samples` starts in the file.
     positions: Vec<u64>,
@@ -90,6 +91,10 @@ struct Segmenter {
 }
 
 impl SampleSink for Segmenter {
+    fn set_source_rate(&mut self, rate_hz: u32) {
+        self.source_hz = Some(rate_hz);
+    }
+
     fn push(&mut self, samples: &[f32]) {
         self.gate.push(samples, |block, position| {
             self.samples.extend_from_slice(block);
@@ -107,7 +112,10 @@ impl Segmenter {
         self.segments.push(Segment {
             start: seconds(self.positions[0]),
             end: seconds(self.positions[blocks - 1] + BLOCK as u64),
-            descriptors: self.describer.get_or_insert_with(Describer::new).describe(samples),
+            descriptors: self
+                .describer
+                .get_or_insert_with(Describer::new)
+                .describe(samples, self.source_hz.unwrap_or(SAMPLE_RATE_HZ)),
             samples: length,
             level: deviation(samples),
         });

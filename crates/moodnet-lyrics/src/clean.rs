@@ -141,7 +141,7 @@ fn is_credit(line: &str) -> bool {
     let is_label = |label: &str| {
         words(label).count() > 0 && words(label).all(|word| CREDIT_WORDS.contains(&word))
     };
-    if let Some((label, _)) = line.split_once([':', '：']) {
+    if let Some((label, _)) = line.split_once([':', '：', '∶']) {
         let is_asian_label = label.chars().count() <= 24
             && label.contains(|letter| CREDIT_CHARACTERS.contains(letter));
         if is_asian_label || is_label(label) {

@@ -114,7 +114,7 @@ impl Model {
             return Err(reason.to_string());
         }
         let (words, language) = (lyrics.words(), lyrics.language());
-        let certain = language.filter(|language| language.is_certain);
+
         if encoder.can_read(&words, language) {
             let known = || encoder.languages.iter().map(String::as_str);
             let detected =
@@ -123,13 +123,18 @@ impl Model {
         }
         let known: Vec<&str> =
             encoder.languages.iter().map(|code| Language::name_of(code)).collect();
-        let name = certain.map_or("another language", |language| language.name);
-        Err(format!("the lyrics are in {name}, and this model reads only {}", known.join(" and ")))
+        let verb =
+            if language.is_some_and(|language| language.is_certain) { "are" } else { "seem to be" };
+        let name = language.map_or("another language", |language| language.name);
+        Err(format!(
+            "the lyrics {verb} in {name}, and this model reads only {}",
+            known.join(" and ")
+        ))
     }
 
     pub(crate) fn encode_audio(&self, segments: &[Segment]) -> Option<Features> {
         let scaler = self.audio.as_ref().filter(|_| !segments.is_empty())?;
-        Some(scaler.encode(&mean_descriptors(segments)))
+        Some(scaler.encode_with_sizes(&mean_descriptors(segments)))
     }
 
     pub(crate) fn judge(&self, features: &Sides<Features>) -> Verdict {

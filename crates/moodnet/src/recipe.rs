@@ -51,6 +51,8 @@ pub struct AudioRecipe {
     pub classifier: Classifier,
     /// The L2 strengths to choose from.
     pub penalties: Vec<f64>,
+    /// The scale of each descriptor's distance from its mean, where the descriptor has scale 1.
+    pub distance_weight: f32,
 }
 
 /// The `[lyrics]` table.
@@ -160,6 +162,7 @@ impl Recipe {
                 && values.iter().all(|value| (1e-9..=1e9).contains(value))
         };
         let weights = [
+            audio.distance_weight.into(),
             lyrics.vector_weight.into(),
             lyrics.shape_weight.into(),
             fusion.audio_weight,

@@ -57,7 +57,9 @@ impl<'a> Track<'a> {
                 AudioError::NeedsFfmpeg(format!("this kind of {}", reader.format_info().long_name))
             });
         };
-        let declared = track.num_frames.zip(parameters.sample_rate);
+        let frames =
+            track.num_frames.map(|frames| frames.saturating_sub(track.delay.unwrap_or(0).into()));
+        let declared = frames.zip(parameters.sample_rate);
         let declared_seconds = declared.map(|(frames, rate)| frames as f64 / f64::from(rate));
         let (id, decoder) = (track.id, Decoder::new(&parameters)?);
         Ok(Self { file, reader, id, parameters, declared_seconds, decoder })
@@ -117,7 +119,7 @@ impl<'a> Track<'a> {
             }
             match self.decoder.decode(&packet, &mut planes) {
                 Ok((positions, rate_hz)) => {
-                    trim(&mut planes, &packet);
+                    trim(&mut planes, &packet, matches!(self.decoder, Decoder::Opus(_)));
                     output.push(&planes, positions, rate_hz)?;
                     good_packets += 1;
                 }
@@ -228,15 +230,16 @@ fn skip_flac_metadata(file: &mut std::fs::File, first_block: u64) -> io::Result<
     Ok(())
 }
 
-/// Drops the encoder's delay and padding.
-fn trim(planes: &mut [Vec<f32>], packet: &Packet) {
+/// Drops the encoder's delay and padding. An Opus decoder drops its own delay.
+fn trim(planes: &mut [Vec<f32>], packet: &Packet, is_opus: bool) {
+    let start = if is_opus { 0 } else { packet.trim_start.get() as usize };
     for plane in planes {
         let end = packet.trim_end.get() as usize;
         // Joined MP3 files run on past the declared length, where whole packets are marked padding.
         if end < plane.len() {
             plane.truncate(plane.len() - end);
         }
-        plane.drain(..plane.len().min(packet.trim_start.get() as usize));
+        plane.drain(..plane.len().min(start));
     }
 }
 

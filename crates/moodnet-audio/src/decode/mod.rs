@@ -26,6 +26,9 @@ const SAMPLE_RATES_HZ: std::ops::RangeInclusive<u32> = 1_000..=768_000;
 pub trait SampleSink {
     /// Takes the next samples.
     fn push(&mut self, samples: &[f32]);
+
+    /// Says which rate the next samples have in the file, which limits their bandwidth.
+    fn set_source_rate(&mut self, _rate_hz: u32) {}
 }
 
 impl SampleSink for Vec<f32> {
@@ -159,8 +162,9 @@ impl<S: SampleSink> MonoOutput<S> {
             self.note(FORMAT_CHANGE_NOTE);
         }
         if rate_hz < self.rate_hz {
-            self.note("the low sample rate cuts off treble, so the scores are less certain");
+            self.note("the low sample rate cuts off the treble, so the scores are less certain");
         }
+        self.sink.set_source_rate(rate_hz);
         Ok(Resampler::new(rate_hz, self.rate_hz))
     }
 

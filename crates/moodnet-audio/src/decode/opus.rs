@@ -21,6 +21,8 @@ pub(super) struct OpusDecoder {
     positions: u64,
     order: &'static [usize],
     interleaved: Vec<f32>,
+    /// How many more frames belong to the encoder's warm-up.
+    pre_skip: usize,
 }
 
 enum Streams {
@@ -38,6 +40,13 @@ impl OpusDecoder {
             (1, 3..=8) => SURROUND_LAYOUTS[usize::from(channels) - 3],
             _ => return None,
         };
+        // MP4 keeps the header as version 0, big-endian.
+        let bytes = [header[10], header[11]];
+        let pre_skip = usize::from(if header[8] == 0 {
+            u16::from_be_bytes(bytes)
+        } else {
+            u16::from_le_bytes(bytes)
+        });
         let rate_hz = RATE_HZ.cast_signed();
         let streams = if family == 0 {
             Streams::One(Box::new(opus_rs::OpusDecoder::new(rate_hz, order.len()).ok()?))
@@ -45,7 +54,13 @@ impl OpusDecoder {
             let table = ChannelMappingTable::parse(family, channels, &header[19..])?;
             Streams::Many(MultistreamDecoder::new(rate_hz, table).ok()?)
         };
-        Some(Self { streams, positions, order, interleaved: vec![0.0; MAX_FRAMES * order.len()] })
+        Some(Self {
+            streams,
+            positions,
+            order,
+            interleaved: vec![0.0; MAX_FRAMES * order.len()],
+            pre_skip,
+        })
     }
 
     /// Fills one plane a channel, and returns their speaker mask and sample rate.
@@ -61,9 +76,12 @@ impl OpusDecoder {
             Streams::One(decoder) => decoder.decode(packet, MAX_FRAMES, &mut self.interleaved)?,
             Streams::Many(decoder) => decoder.decode(packet, MAX_FRAMES, &mut self.interleaved)?,
         };
+        let skipped = self.pre_skip.min(frames);
+        self.pre_skip -= skipped;
         planes.resize(self.order.len(), Vec::new());
         for (plane, &channel) in planes.iter_mut().zip(self.order) {
-            let decoded = self.interleaved.chunks_exact(self.order.len()).take(frames);
+            let decoded =
+                self.interleaved.chunks_exact(self.order.len()).take(frames).skip(skipped);
             plane.clear();
             plane.extend(decoded.map(|frame| frame[channel]));
         }

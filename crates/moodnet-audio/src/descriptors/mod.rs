@@ -8,16 +8,19 @@ mod harmony;
 mod pitch;
 mod rhythm;
 mod timbre;
+mod treble;
 
 use ndarray::{Array2, Axis};
 
 use crate::statistics::dot;
-use crate::{ChromaFilters, MelFilters, SpectralShape, Stft, power_to_db, zero_crossing_rate};
+use crate::{
+    ChromaFilters, MelFilters, SpectralShape, Stft, mfcc, power_to_db, zero_crossing_rate,
+};
 
 /// The sample rate at which descriptors are computed.
 pub const SAMPLE_RATE_HZ: u32 = 16_000;
 /// How many descriptors a segment has.
-pub const DESCRIPTOR_COUNT: usize = 377;
+pub const DESCRIPTOR_COUNT: usize = 415;
 /// Raised whenever the descriptors' values change, so that caches and models can tell.
 pub const DESCRIPTOR_VERSION: u32 = 1;
 
@@ -51,10 +54,11 @@ impl Describer {
         }
     }
 
-    /// Describes 3 to 15 s of samples.
-    pub fn describe(&mut self, samples: &[f32]) -> Vec<f32> {
+    /// Describes 3 to 15 s of samples, which had the rate `source_hz` in their file.
+    pub fn describe(&mut self, samples: &[f32], source_hz: u32) -> Vec<f32> {
         let mut row = Vec::with_capacity(DESCRIPTOR_COUNT);
-        let power = self.short.power(samples);
+        let mut power = self.short.power(samples);
+        treble::restore(&mut power, source_hz);
         let bin_hz = SAMPLE_RATE_HZ as f32 / SHORT_FFT as f32;
         let shape = SpectralShape::of(&power, (TOP_HZ as f32 / bin_hz) as usize + 1, bin_hz);
         let mut mel = self.mel.apply(&power);
@@ -63,13 +67,18 @@ impl Describer {
         power_to_db(&mut log_mel, MEL_FLOOR);
         let broad_bands = merge_bands(&log_mel, 8);
 
-        timbre::cepstrum(&log_mel, &mut row);
+        let cepstrum = mfcc(&log_mel, MEL_BANDS);
+
+        timbre::cepstrum(&cepstrum, &mut row);
         timbre::shape(&shape, &zero_crossing_rate(samples, SHORT_FFT, SHORT_HOP), &mut row);
         timbre::texture(&log_mel, &broad_bands, &mut row);
         dynamics::describe(&mel, &log_mel, &mut row);
-        self.modulation.describe(&log_mel, &broad_bands, &mut row);
+        self.modulation.swings(&broad_bands, &mut row);
+        self.modulation.ripples(&cepstrum, &mut row);
+        self.modulation.onsets(&log_mel, &mut row);
 
         let mut spectra = self.long.power(samples);
+        treble::restore(&mut spectra, source_hz);
         harmony::chroma(&self.chroma.apply(&spectra), &mut row);
         let level = (dot(samples, samples) / samples.len() as f32).max(1e-20);
         let pitches = pitch::describe(&mut spectra, level, &mut row);

@@ -12,7 +12,9 @@ use crate::statistics::{centered, deviation, dot, maximum, quantiles, rows, sum}
 
 /// Holds the frames of the longest segment.
 const FFT_SIZE: usize = 1024;
-const MODULATION_EDGES_HZ: [f32; 10] = [0.1, 0.5, 1.0, 2.0, 3.0, 4.5, 6.5, 10.0, 16.0, 31.25];
+const SWING_EDGES_HZ: [f32; 10] = [0.1, 0.5, 1.0, 2.0, 3.0, 4.5, 6.5, 10.0, 16.0, 31.25];
+const RIPPLE_EDGES_HZ: [f32; 5] = [0.1, 1.0, 2.5, 5.0, 10.0];
+const RIPPLE_ORDERS: [usize; 8] = [1, 3, 6, 10, 16, 24, 36, 48];
 /// From 80 ms to 4 s, in frames.
 const LAG_EDGES: [usize; 11] = [5, 9, 13, 18, 25, 35, 50, 70, 100, 140, 250];
 /// Beats of 300 to 30 a minute.
@@ -25,27 +27,39 @@ pub(super) struct Modulation {
     fft: Arc<dyn RealToComplex<f32>>,
     input: Vec<f32>,
     output: Vec<Complex<f32>>,
+    taper: Vec<f32>,
 }
 
 impl Modulation {
     pub fn new() -> Self {
         let fft = RealFftPlanner::new().plan_fft_forward(FFT_SIZE);
-        Self { input: fft.make_input_vec(), output: fft.make_output_vec(), fft }
+        Self { input: fft.make_input_vec(), output: fft.make_output_vec(), taper: Vec::new(), fft }
     }
 
-    pub fn describe(
-        &mut self,
-        log_mel: &Array2<f32>,
-        broad_bands: &Array2<f32>,
-        row: &mut Vec<f32>,
-    ) {
+    /// How much each band's level swings at each rate.
+    pub fn swings(&mut self, broad_bands: &Array2<f32>, row: &mut Vec<f32>) {
         for band in rows(broad_bands) {
-            let power = self.spectrum(&tapered(centered(band)));
-            let scale = 2.0 / (band.len() * FFT_SIZE) as f32;
-            let energy = |edges: &[f32]| scale * sum(&power[bin(edges[0])..bin(edges[1])]);
-            row.extend(MODULATION_EDGES_HZ.windows(2).map(|edges| soft_log(energy(edges), 1e-3)));
+            row.extend(
+                self.variances(band, &SWING_EDGES_HZ).iter().map(|&part| soft_log(part, 1e-3)),
+            );
         }
+    }
 
+    /// The same for ripples across the spectrum, from coarse to fine: spectro-temporal modulation.
+    pub fn ripples(&mut self, cepstrum: &Array2<f32>, row: &mut Vec<f32>) {
+        for orders in RIPPLE_ORDERS.windows(2) {
+            let mut means = [0.0; RIPPLE_EDGES_HZ.len() - 1];
+            for series in rows(cepstrum).take(orders[1]).skip(orders[0]) {
+                for (mean, part) in means.iter_mut().zip(self.variances(series, &RIPPLE_EDGES_HZ)) {
+                    *mean += part / (orders[1] - orders[0]) as f32;
+                }
+            }
+            row.extend(means.map(|mean| soft_log(mean, 1e-3)));
+        }
+    }
+
+    /// How strong the onsets are, how well they repeat, and at which tempos.
+    pub fn onsets(&mut self, log_mel: &Array2<f32>, row: &mut Vec<f32>) {
         let onsets = merge_bands(&rises(log_mel), 4);
         let all_onsets = merge_bands(&onsets, 1);
         let mut repetition = Vec::new();
@@ -70,6 +84,17 @@ impl Modulation {
         }
     }
 
+    /// The parts of the series' variance between neighbouring frequencies.
+    fn variances(&mut self, series: &[f32], edges_hz: &[f32]) -> Vec<f32> {
+        if self.taper.len() != series.len() {
+            self.taper = taper(series.len());
+        }
+        let mut tapered = centered(series);
+        tapered.iter_mut().zip(&self.taper).for_each(|(value, gain)| *value *= gain);
+        let (power, scale) = (self.spectrum(&tapered), 2.0 / (series.len() * FFT_SIZE) as f32);
+        edges_hz.windows(2).map(|edges| scale * sum(&power[bin(edges[0])..bin(edges[1])])).collect()
+    }
+
     fn spectrum(&mut self, series: &[f32]) -> Vec<f32> {
         self.input.fill(0.0);
         self.input.iter_mut().zip(series).for_each(|(input, value)| *input = *value);
@@ -85,14 +110,9 @@ fn bin(hz: f32) -> usize {
 }
 
 /// Fades the first and last tenth (a Tukey window), so that the cut ends do not count as swings.
-fn tapered(mut series: Vec<f32>) -> Vec<f32> {
-    let (fade, last) = (series.len() / 10, series.len() - 1);
-    for step in 0..fade {
-        let gain = 0.5 - 0.5 * (PI * step as f32 / fade as f32).cos();
-        series[step] *= gain;
-        series[last - step] *= gain;
-    }
-    series
+fn taper(length: usize) -> Vec<f32> {
+    let faded = |step: usize| (step.min(length - 1 - step) as f32 / (length / 10) as f32).min(1.0);
+    (0..length).map(|step| 0.5 - 0.5 * (PI * faded(step)).cos()).collect()
 }
 
 /// How many decibels each band gains at each frame.

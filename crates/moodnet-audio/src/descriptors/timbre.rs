@@ -6,18 +6,24 @@
 use ndarray::Array2;
 
 use super::soft_log;
+use crate::SpectralShape;
 use crate::statistics::{deviation, maximum, mean, rows, sum_pairs};
-use crate::{SpectralShape, mfcc};
 
 const MFCC_COUNT: usize = 20;
+const SKEW_COUNT: usize = 10;
 /// About 100 ms, the length of a short note.
 const CHANGE_FRAMES: usize = 6;
 /// About 130 and 380 ms.
 const TEXTURE_LAGS: [usize; 2] = [8, 24];
 
-/// Each MFCC's three statistics, and how fast it moves.
-pub(super) fn cepstrum(log_mel: &Array2<f32>, row: &mut Vec<f32>) {
-    for series in rows(&mfcc(log_mel, MFCC_COUNT)) {
+/// Each MFCC's three statistics and how fast it moves, and the skew of the first ones.
+pub(super) fn cepstrum(cepstrum: &Array2<f32>, row: &mut Vec<f32>) {
+    for series in rows(cepstrum).take(SKEW_COUNT) {
+        let (mean, scale) = (mean(series), 1.0 / (deviation(series) + 0.01));
+        let cubes = sum_pairs(series, series, |value, _| ((value - mean) * scale).powi(3));
+        row.push((cubes / series.len() as f32).asinh());
+    }
+    for series in rows(cepstrum).take(MFCC_COUNT) {
         let change =
             sum_pairs(&series[CHANGE_FRAMES..], series, |now, before| (now - before).powi(2));
         let speed = (change / (series.len() - CHANGE_FRAMES) as f32).sqrt();

@@ -1,7 +1,7 @@
 //! Encoded songs to a training matrix, and fitted parameters back to one weight row an input.
 
 use moodnet::model::{Features, Linear, LyricsEncoder};
-use moodnet::recipe::LyricsRecipe;
+use moodnet::recipe::{AudioRecipe, LyricsRecipe};
 use moodnet_audio::DESCRIPTOR_COUNT;
 use moodnet_lyrics::{SHAPE_COUNT, WordVectors};
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
@@ -20,21 +20,21 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    pub fn audio(songs: &[&Features], classes: usize) -> Self {
-        let dense = Array2::from_shape_fn((songs.len(), DESCRIPTOR_COUNT), |(song, input)| {
-            f64::from(songs[song][input].1)
-        });
-        Self {
-            matrix: Matrix {
-                dense,
-                sparse: vec![Vec::new(); songs.len()],
-                sparse_width: 0,
-                classes,
-            },
-            projection: Array2::eye(DESCRIPTOR_COUNT),
-            offset: Array1::zeros(DESCRIPTOR_COUNT),
-            sparse_inputs: Vec::new(),
-        }
+    /// A dense column for each descriptor, and one for its distance from the mean.
+    pub fn audio(songs: &[&Features], classes: usize, recipe: &AudioRecipe) -> Self {
+        let scale =
+            |input: usize| if input < DESCRIPTOR_COUNT { 1.0 } else { recipe.distance_weight };
+        let scales = Array1::from_shape_fn(2 * DESCRIPTOR_COUNT, scale);
+        let dense = Array2::from_shape_fn((songs.len(), scales.len()), |(song, input)| {
+            songs[song][input].1
+        }) * &scales;
+        Self::new(
+            &dense,
+            Array2::from_diag(&scales),
+            vec![Vec::new(); songs.len()],
+            Vec::new(),
+            classes,
+        )
     }
 
     /// A sparse column for each common word; dense ones for the summed word vectors and the shape.
@@ -76,8 +76,19 @@ impl Inputs {
         for matrix in [&mut dense, &mut projection] {
             matrix.slice_mut(s![.., ..dimensions]).mapv_inplace(|value| value * vector_scale);
         }
+        Self::new(&dense, projection, sparse, sparse_inputs, classes)
+    }
+
+    /// Centres the dense columns, which speeds up the fit.
+    fn new(
+        dense: &Array2<f32>,
+        projection: Array2<f32>,
+        sparse: Vec<Features>,
+        sparse_inputs: Vec<usize>,
+        classes: usize,
+    ) -> Self {
         let dense = dense.mapv(f64::from);
-        let offset = dense.sum_axis(Axis(0)) / songs.len() as f64;
+        let offset = dense.sum_axis(Axis(0)) / dense.nrows() as f64;
         let matrix =
             Matrix { dense: dense - &offset, sparse, sparse_width: sparse_inputs.len(), classes };
         Self { matrix, projection, offset, sparse_inputs }

@@ -198,7 +198,7 @@ impl Trainer {
         let (recipe, classes) = (&self.recipe, set.classes.len());
         let tasks = Sides {
             audio: having(|sides| sides.audio.as_ref()).map(|(songs, features)| Task {
-                inputs: Inputs::audio(&features, classes),
+                inputs: Inputs::audio(&features, classes, &recipe.audio),
                 songs,
                 penalties: &recipe.audio.penalties,
             }),
@@ -231,7 +231,7 @@ impl Example {
                 .audio
                 .as_ref()
                 .zip(self.descriptors.as_ref())
-                .map(|(scaler, row)| scaler.encode(row)),
+                .map(|(scaler, row)| scaler.encode_with_sizes(row)),
             lyrics: model
                 .lyrics
                 .as_ref()

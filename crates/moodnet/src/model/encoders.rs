@@ -35,14 +35,20 @@ impl Scaler {
         Self { mean, scale }
     }
 
-    /// The row in deviations from the mean.
-    pub fn encode(&self, row: &[f32]) -> Features {
+    /// The row in deviations from the mean, and then their sizes. With both, a linear classifier
+    /// can weigh a value differently above and below its mean.
+    pub fn encode_with_sizes(&self, row: &[f32]) -> Features {
+        let sizes = self.deviations(row).map(f32::abs);
+        (0..).zip(self.deviations(row).chain(sizes)).collect()
+    }
+
+    fn deviations(&self, row: &[f32]) -> impl Iterator<Item = f32> {
         let scaled = row
             .iter()
             .zip(&self.mean)
             .zip(&self.scale)
             .map(|((value, mean), scale)| (value - mean) * scale);
-        (0..).zip(scaled.map(|value| value.clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS))).collect()
+        scaled.map(|value| value.clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS))
     }
 }
 
@@ -80,8 +86,7 @@ impl LyricsEncoder {
     /// Encodes some of a song's words, with the shape of the whole.
     pub(crate) fn encode_passage(&self, words: &[String], shape: &[f32]) -> Features {
         let first = self.vocabulary.words().len() as u32;
-        let shape =
-            self.shape.encode(shape).into_iter().map(|(index, value)| (first + index, value));
+        let shape = (first..).zip(self.shape.deviations(shape));
         self.vocabulary.tf_idf(words).into_iter().chain(shape).collect()
     }
 }

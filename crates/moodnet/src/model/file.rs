@@ -132,7 +132,7 @@ impl Model {
         });
         let lyrics = lyrics.transpose()?;
         let widths = Sides {
-            audio: audio.as_ref().map(|_| DESCRIPTOR_COUNT),
+            audio: audio.as_ref().map(|_| 2 * DESCRIPTOR_COUNT),
             lyrics: lyrics.as_ref().map(LyricsEncoder::width),
         };
         let heads = header.label_sets.into_iter().enumerate();
