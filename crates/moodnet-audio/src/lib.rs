@@ -24,7 +24,7 @@ pub use chroma::ChromaFilters;
 pub use decode::{Decoded, MAX_HOURS, SampleSink, decode, fingerprint};
 pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ};
 pub use error::AudioError;
-pub use mel::{MelFilters, mfcc, power_to_db};
+pub use mel::{MelFilters, MfccFilters, power_to_db};
 pub use profile::{AudioProfile, MIN_SECONDS, Segment, Sound, mean_descriptors};
 pub use spectral::{SpectralShape, zero_crossing_rate};
 pub use stft::Stft;

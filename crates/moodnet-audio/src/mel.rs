@@ -80,13 +80,23 @@ pub fn power_to_db(power: &mut ArrayRef2<f32>, floor: f32) {
     power.mapv_inplace(|power| 10.0 * std::f32::consts::LOG10_E * power.max(floor).ln());
 }
 
-/// `[bands, frames]` of decibels to `[count, frames]` by an orthonormal DCT-II, as
-/// `librosa.feature.mfcc`.
-pub fn mfcc(log_mel: &ArrayRef2<f32>, count: usize) -> Array2<f32> {
-    let bands = log_mel.nrows() as f64;
-    let basis = Array2::from_shape_fn((count, log_mel.nrows()), |(order, band)| {
-        let scale = (if order == 0 { 1.0 } else { 2.0 } / bands).sqrt();
-        (scale * (PI * order as f64 * (band as f64 + 0.5) / bands).cos()) as f32
-    });
-    basis.dot(log_mel)
+/// The orthonormal DCT-II that turns log-mel bands into MFCCs, as `librosa.feature.mfcc`.
+pub struct MfccFilters {
+    basis: Array2<f32>,
+}
+
+impl MfccFilters {
+    /// Keeps the first `count` coefficients of `bands` bands.
+    pub fn new(bands: usize, count: usize) -> Self {
+        let basis = Array2::from_shape_fn((count, bands), |(order, band)| {
+            let scale = (if order == 0 { 1.0 } else { 2.0 } / bands as f64).sqrt();
+            (scale * (PI * order as f64 * (band as f64 + 0.5) / bands as f64).cos()) as f32
+        });
+        Self { basis }
+    }
+
+    /// `[bands, frames]` of decibels to `[count, frames]`.
+    pub fn apply(&self, log_mel: &ArrayRef2<f32>) -> Array2<f32> {
+        self.basis.dot(log_mel)
+    }
 }

@@ -14,6 +14,8 @@ type Profile = [f32; 12];
 
 /// About a quarter of a second.
 const CHORD_FRAMES: usize = 4;
+/// About a second.
+const PEAK_FRAMES: usize = 16;
 const CHANGE_LAGS: [usize; 4] = [1, 8, 16, 32];
 /// Three-note sets, as semitones above the lowest note: the triads, sevenths and clusters.
 const TRICHORDS: [(usize, usize); 14] = [
@@ -38,8 +40,10 @@ const MINOR_KEY: Profile = [6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98
 
 /// Each pitch class's maximum, mean and deviation, from the strongest class to the weakest.
 pub(super) fn chroma(chroma: &Array2<f32>, row: &mut Vec<f32>) {
+    // In single frames nearly every class reaches 1, so the maximum is taken over short runs.
+    let peak = |class: &[f32]| class.windows(PEAK_FRAMES).map(mean).fold(0.0, f32::max);
     let mut classes: Vec<[f32; 3]> =
-        rows(chroma).map(|class| [maximum(class), mean(class), deviation(class)]).collect();
+        rows(chroma).map(|class| [peak(class), mean(class), deviation(class)]).collect();
     classes.sort_by(|a, b| b[1].total_cmp(&a[1]));
     row.extend(classes.as_flattened());
 }

@@ -14,7 +14,7 @@ use ndarray::{Array2, Axis};
 
 use crate::statistics::dot;
 use crate::{
-    ChromaFilters, MelFilters, SpectralShape, Stft, mfcc, power_to_db, zero_crossing_rate,
+    ChromaFilters, MelFilters, MfccFilters, SpectralShape, Stft, power_to_db, zero_crossing_rate,
 };
 
 /// The sample rate at which descriptors are computed.
@@ -39,6 +39,7 @@ pub(crate) struct Describer {
     short: Stft,
     long: Stft,
     mel: MelFilters,
+    mfcc: MfccFilters,
     chroma: ChromaFilters,
     modulation: rhythm::Modulation,
 }
@@ -49,6 +50,7 @@ impl Describer {
             short: Stft::new(SHORT_FFT, SHORT_HOP),
             long: Stft::new(LONG_FFT, LONG_HOP),
             mel: MelFilters::new(SAMPLE_RATE_HZ, SHORT_FFT, MEL_BANDS, 30.0..TOP_HZ),
+            mfcc: MfccFilters::new(MEL_BANDS, MEL_BANDS),
             chroma: ChromaFilters::new(SAMPLE_RATE_HZ, LONG_FFT),
             modulation: rhythm::Modulation::new(),
         }
@@ -67,7 +69,7 @@ impl Describer {
         power_to_db(&mut log_mel, MEL_FLOOR);
         let broad_bands = merge_bands(&log_mel, 8);
 
-        let cepstrum = mfcc(&log_mel, MEL_BANDS);
+        let cepstrum = self.mfcc.apply(&log_mel);
 
         timbre::cepstrum(&cepstrum, &mut row);
         timbre::shape(&shape, &zero_crossing_rate(samples, SHORT_FFT, SHORT_HOP), &mut row);

@@ -1,6 +1,7 @@
 //! Spectral peaks: how long they last, how well they are in tune, and which notes they are.
 
 use std::f32::consts::TAU;
+use std::sync::LazyLock;
 
 use ndarray::ArrayRef2;
 use realfft::num_complex::Complex;
@@ -20,8 +21,14 @@ const MIN_PROMINENCE: f32 = 0.3;
 /// About 130, 260 and 510 ms.
 const STABILITY_LAGS: [usize; 3] = [2, 4, 8];
 const TUNING_EDGES_HZ: [f32; 3] = [250.0, 600.0, 1400.0];
+const DETUNING_STEPS: usize = 256;
 const BASS_TOP_HZ: f32 = 220.0;
 const NOTE_TOP_HZ: f32 = 2000.0;
+
+/// Points around the unit circle: a sine and a cosine for each peak would cost too much.
+static DETUNINGS: LazyLock<[Complex<f32>; DETUNING_STEPS]> = LazyLock::new(|| {
+    std::array::from_fn(|step| Complex::cis(TAU * (step as f32 + 0.5) / DETUNING_STEPS as f32))
+});
 
 /// The strength of each pitch class in each frame.
 pub(super) struct PitchClasses {
@@ -32,7 +39,7 @@ pub(super) struct PitchClasses {
 struct Peak {
     frame: usize,
     hz: f32,
-    /// Semitones from A 440.
+    /// Semitones above the A ten octaves under 440 Hz, so always positive.
     pitch: f32,
     /// The offset from equal temperament as an angle, a full turn to the semitone.
     detuning: Complex<f32>,
@@ -90,15 +97,22 @@ fn find_peaks(
         found[count] = bin as u16;
         count += usize::from(is_highest & (prominence[bin] > MIN_PROMINENCE));
     }
+    let detunings = &*DETUNINGS;
     peaks.extend(found[..count].iter().map(|&bin| {
         let bin = usize::from(bin);
         let (below, top, above) = (magnitudes[bin - 1], magnitudes[bin], magnitudes[bin + 1]);
         // Exact for a steady sinusoid under a Hann window.
         let hz = (bin as f32 + 2.0 * (above - below) / (below + 2.0 * top + above)) * BIN_HZ;
-        let pitch = 12.0 * (hz / 440.0).log2();
+        let pitch = 120.0 + 12.0 * (hz / 440.0).log2();
         let share_above_floor = prominence[bin] / (prominence[bin] + 1.0);
         let weight = (top * share_above_floor).sqrt() * share_above_floor;
-        Peak { frame, hz, pitch, detuning: Complex::cis(TAU * pitch), weight }
+        Peak {
+            frame,
+            hz,
+            pitch,
+            detuning: detunings[(pitch * DETUNING_STEPS as f32) as usize % DETUNING_STEPS],
+            weight,
+        }
     }));
 }
 
@@ -133,8 +147,8 @@ fn intonation(peaks: &[Peak], row: &mut Vec<f32>) -> Complex<f32> {
 
 fn pitch_classes(peaks: &[Peak], tuning: Complex<f32>, frames: usize) -> PitchClasses {
     let mut classes = PitchClasses { all: vec![[0.0; 12]; frames], bass: vec![[0.0; 12]; frames] };
-    // Whole octaves keep the pitch positive, so that the cast rounds to the nearest note.
-    let offset = 120.5 - tuning.arg() / TAU;
+    // The half makes the cast round to the nearest note.
+    let offset = 0.5 - tuning.arg() / TAU;
     for peak in peaks.iter().filter(|peak| peak.hz < NOTE_TOP_HZ) {
         let class = (peak.pitch + offset) as usize % 12;
         let weight = peak.weight * f32::midpoint(1.0, (peak.detuning * tuning.conj()).re).max(0.0);
