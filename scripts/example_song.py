@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 Signal = NDArray[np.float64]
 
 RATE = 44_100
-BEAT = 60 / 128
-BARS = 16
+BEAT = 60 / 137
+BARS = 17
 CHORDS = [(48, 52, 55), (53, 57, 60), (55, 59, 62), (48, 52, 55)]
 MELODY = [
     [72, 76, 79, 76, 79, 81, 79, 76],
@@ -36,13 +36,21 @@ def pluck(note: int, seconds: float, brightness: float) -> Signal:
 
 def kick() -> Signal:
     time = clock(0.25)
-    return np.sin(2 * np.pi * (50 * time + 3 * (1 - np.exp(-30 * time)))) * np.exp(-16 * time)
+    turns = 50 * time + 3 * (1 - np.exp(-30 * time))
+    return np.asarray(np.sin(2 * np.pi * turns) * np.exp(-16 * time))
 
 
 def noise(decay: float, smoothing: int) -> Signal:
     time = clock(0.3)
     hiss = np.convolve(RANDOM.normal(size=len(time)), np.hanning(smoothing + 2), "same")
-    return hiss / hiss.std() * np.exp(-decay * time)
+    return np.asarray(hiss / hiss.std() * np.exp(-decay * time))
+
+
+def in_room(sound: Signal) -> Signal:
+    time, size = clock(0.8), len(sound) + RATE
+    echo = 0.007 * RANDOM.normal(size=len(time)) * np.exp(-7 * time)
+    wet = np.fft.irfft(np.fft.rfft(sound, size) * np.fft.rfft(echo, size), size)
+    return sound + wet[: len(sound)]
 
 
 def compose() -> Signal:
@@ -57,14 +65,17 @@ def compose() -> Signal:
         for eighth in range(8):
             beat = 4 * bar + eighth / 2
             play(pluck(MELODY[bar % 4][eighth] - 12 * (bar < 8), BEAT * 0.6, 1), beat, 0.3, 0.6)
-            play(noise(45, 2), beat, 0.08, 0.4)
+            play(noise(14, 3), beat, 0.13, 0.4)
+            for note in chord:
+                play(np.tanh(3 * pluck(note, BEAT * 0.6, 3)), beat, 0.1, 0.7)
             if eighth % 2:
                 for note in chord:
                     play(pluck(note + 12, BEAT * 0.7, 2), beat, 0.18, 0.3)
             else:
                 play(pluck(chord[eighth % 4] - 12, BEAT * 0.9, 0.5), beat, 0.45)
-                play(noise(14, 10) * 0.35 if eighth % 4 else kick(), beat, 0.8)
-    return 0.9 * song / float(np.abs(song).max())
+                play(noise(11, 12) * 0.5 if eighth % 4 else kick(), beat, 0.8)
+    song = np.column_stack([in_room(channel) for channel in song.T])
+    return 0.9 * np.tanh(2.5 * song / float(np.abs(song).max()))
 
 
 def main() -> None:

@@ -9,6 +9,8 @@ use crate::{AudioError, Decoded, SampleSink, decode};
 
 /// The least sound that has a mood.
 pub const MIN_SECONDS: f64 = 3.0;
+/// Less sound than this is a click, such as the edges of a constant offset.
+const CLICK_SECONDS: f64 = 0.05;
 /// 10 s. The last segment takes what is left, from 5 to 15 s.
 const SEGMENT_SAMPLES: usize = 10 * SAMPLE_RATE_HZ as usize;
 /// A file that never gets over -70 dBFS holds only noise.
@@ -55,7 +57,7 @@ impl AudioProfile {
     /// Decodes and describes a file, holding at most 15 s of its samples at a time.
     pub fn read(path: &Path) -> Result<Self, AudioError> {
         let Decoded { sink, duration, notes } = decode(path, SAMPLE_RATE_HZ, Segmenter::default)?;
-        Ok(Self { duration, sound: sink.finish(), notes })
+        Ok(Self { duration, sound: sink.finish(duration), notes })
     }
 
     /// Describes mono samples at [`SAMPLE_RATE_HZ`].
@@ -63,7 +65,7 @@ impl AudioProfile {
         let mut segmenter = Segmenter::default();
         samples.chunks(SEGMENT_SAMPLES).for_each(|chunk| segmenter.push(chunk));
         let duration = seconds(samples.len() as u64);
-        Self { duration, sound: segmenter.finish(), notes: Vec::new() }
+        Self { duration, sound: segmenter.finish(duration), notes: Vec::new() }
     }
 }
 
@@ -100,6 +102,7 @@ impl SampleSink for Segmenter {
             self.samples.extend_from_slice(block);
             self.positions.push(position);
         });
+        self.discard_first(self.gate.leading_silence(&self.samples));
         while self.samples.len() >= SEGMENT_SAMPLES * 3 / 2 {
             self.describe_first(SEGMENT_SAMPLES);
         }
@@ -119,23 +122,31 @@ impl Segmenter {
             samples: length,
             level: deviation(samples),
         });
-        self.samples.drain(..length);
-        self.positions.drain(..blocks);
+        self.discard_first(length);
     }
 
-    fn finish(mut self) -> Sound {
+    fn discard_first(&mut self, length: usize) {
+        self.samples.drain(..length);
+        self.positions.drain(..length / BLOCK);
+    }
+
+    fn finish(mut self, duration: f64) -> Sound {
+        if duration < CLICK_SECONDS {
+            return Sound::TooShort;
+        }
         let levels = self.segments.iter().map(|segment| segment.level);
         let loudest = levels.fold(deviation(&self.samples), f32::max);
-        if loudest < AUDIBLE_LEVEL {
+        let is_click =
+            self.segments.is_empty() && seconds(self.samples.len() as u64) < CLICK_SECONDS;
+        if loudest < AUDIBLE_LEVEL || is_click {
             return Sound::Silent;
         }
         // The gate may hold back a block, which must not make a 3 s clip too short.
-        if seconds((self.samples.len() + BLOCK) as u64) < MIN_SECONDS {
-            return Sound::TooShort;
+        if seconds((self.samples.len() + BLOCK) as u64) >= MIN_SECONDS {
+            self.describe_first(self.samples.len());
         }
-        self.describe_first(self.samples.len());
         self.segments.retain(|segment| segment.level >= loudest * QUIETEST_SEGMENT_RATIO);
-        Sound::Segments(self.segments)
+        if self.segments.is_empty() { Sound::TooShort } else { Sound::Segments(self.segments) }
     }
 }
 

@@ -24,13 +24,24 @@ pub(crate) struct SilenceGate {
 }
 
 impl SilenceGate {
+    fn threshold(&self) -> f32 {
+        SILENT_LEVEL.max(self.loudest * SILENT_RATIO)
+    }
+
+    /// How many of the first samples that were kept now count as silence. Hiss before a song passes
+    /// the gate, because nothing louder has been heard yet.
+    pub fn leading_silence(&self, kept: &[f32]) -> usize {
+        let blocks = kept.chunks(BLOCK).take_while(|block| deviation(block) <= self.threshold());
+        Some(blocks.count() * BLOCK).filter(|length| *length > LONGEST_REST).unwrap_or(0)
+    }
+
     /// Calls `keep` with each block to keep, and the position of its first sample in the stream.
     pub fn push(&mut self, samples: &[f32], mut keep: impl FnMut(&[f32], u64)) {
         self.partial.extend_from_slice(samples);
         for block in self.partial.chunks_exact(BLOCK) {
             let level = deviation(block);
             self.loudest = self.loudest.max(level);
-            if level > SILENT_LEVEL.max(self.loudest * SILENT_RATIO) {
+            if level > self.threshold() {
                 let rest_start = self.position - self.rest.len() as u64;
                 for (rest, start) in self.rest.chunks(BLOCK).zip((rest_start..).step_by(BLOCK)) {
                     keep(rest, start);

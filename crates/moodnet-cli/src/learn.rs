@@ -28,7 +28,7 @@ pub fn train(arguments: &Train) -> anyhow::Result<Completion> {
     match evaluation {
         Ok(evaluation) => anstream::stdout().write_all(scores::summary(&evaluation).as_bytes())?,
         Err(reason @ TrainError::Data(_)) => {
-            print::warning(&format!("the model could not be scored: {reason}"))
+            print::warning(&format!("the model could not be scored: {reason}"));
         }
         Err(error) => return Err(error.into()),
     }

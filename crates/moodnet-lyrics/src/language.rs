@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use whatlang::Lang;
+use whatlang::{Lang, Script};
 
 use crate::{Line, tokenize};
 
@@ -39,6 +39,13 @@ impl Language {
             (Lang::Eng, true)
         } else {
             let guess = whatlang::detect(&words.join(" "))?;
+            // Lone letters, as text in a misjudged encoding has, are in no language.
+            let lone_letters = words.iter().filter(|word| word.chars().count() == 1).count();
+            if matches!(guess.script(), Script::Latin | Script::Cyrillic)
+                && lone_letters * 2 > words.len()
+            {
+                return None;
+            }
             (guess.lang(), guess.is_reliable())
         };
         Some(Self { code: lang.code(), name: lang.eng_name(), is_certain })

@@ -15,20 +15,25 @@ fn remove_paired(lines: &mut Vec<Line>) {
     if groups.len() < 3 || pairs * 2 < groups.len() {
         return;
     }
-    // Some editors stamp each translation with the next line's time, so that it comes first.
-    let is_shifted = match groups[..] {
-        [[first], [translation, original], .., [last]] => {
-            is_latin(first) == is_latin(original)
-                && is_latin(last) == is_latin(translation)
-                && is_latin(first) != is_latin(last)
+    *lines = match shifted_translation_script(&groups) {
+        Some(translated) => {
+            let sung =
+                groups.iter().filter(|group| group.len() > 1 || script(&group[0]) != translated);
+            sung.map(|group| group[group.len() - 1].clone()).collect()
         }
-        _ => false,
+        None => groups.iter().map(|group| group[0].clone()).collect(),
     };
-    *lines = if is_shifted {
-        groups[..groups.len() - 1].iter().map(|group| group[group.len() - 1].clone()).collect()
-    } else {
-        groups.iter().map(|group| group[0].clone()).collect()
-    };
+}
+
+/// Some editors stamp each translation with the next line's time. Then the pairs start with the
+/// translation, an original stands alone before them, and a translation alone after them.
+fn shifted_translation_script(groups: &[&[Line]]) -> Option<Script> {
+    let is_pair = |group: &&[Line]| group.len() > 1 && script(&group[0]) != script(&group[1]);
+    let (first, last) = (groups.iter().position(is_pair)?, groups.iter().rposition(is_pair)?);
+    let (before, after) = (groups.get(first.checked_sub(1)?)?, groups.get(last + 1)?);
+    let translated = script(&groups[last][0]);
+    (script(&before[0]) == script(&groups[first][1]) && script(&after[0]) == translated)
+        .then_some(translated)
 }
 
 /// Most lines are in Latin letters, followed by their translation in another script.
@@ -46,8 +51,23 @@ fn remove_inline(lines: &mut [Line]) {
     }
 }
 
-fn is_latin(line: &Line) -> bool {
-    !line.text.contains(is_other_script)
+#[derive(Clone, Copy, PartialEq)]
+enum Script {
+    Latin,
+    Chinese,
+    Other,
+}
+
+/// Japanese has Chinese characters too, but hardly a line without kana.
+fn script(line: &Line) -> Script {
+    let mut letters = line.text.chars().filter(|letter| is_other_script(*letter)).peekable();
+    if letters.peek().is_none() {
+        Script::Latin
+    } else if letters.all(|letter| ('\u{3400}'..='\u{9fff}').contains(&letter)) {
+        Script::Chinese
+    } else {
+        Script::Other
+    }
 }
 
 fn is_other_script(letter: char) -> bool {

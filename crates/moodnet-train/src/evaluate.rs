@@ -151,10 +151,10 @@ pub fn score_model(model: &Model, corpus: &Corpus, seed: u64) -> Result<Evaluati
     let is_seen = |example: &&&Example| {
         example.fingerprints.iter().any(|print| model.trained_on.binary_search(print).is_ok())
     };
-    let seen = examples.iter().filter(is_seen).count();
-    if seen > 0 {
+    let familiar = examples.iter().filter(is_seen).count();
+    if familiar > 0 {
         notes.push(format!(
-            "the model was trained on {seen} of these {} songs, so its scores here are too high",
+            "the model was trained on {familiar} of these {} songs, so its scores here are too high",
             examples.len()
         ));
     }

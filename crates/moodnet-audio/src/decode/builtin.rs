@@ -57,18 +57,21 @@ impl<'a> Track<'a> {
                 AudioError::NeedsFfmpeg(format!("this kind of {}", reader.format_info().long_name))
             });
         };
-        let frames =
-            track.num_frames.map(|frames| frames.saturating_sub(track.delay.unwrap_or(0).into()));
-        let declared = frames.zip(parameters.sample_rate);
-        let declared_seconds = declared.map(|(frames, rate)| frames as f64 / f64::from(rate));
+        let declared_seconds = track.duration.zip(track.time_base).map(|(duration, unit)| {
+            let ticks = duration.get().saturating_sub(track.delay.unwrap_or(0).into());
+            ticks as f64 * f64::from(unit.numer.get()) / f64::from(unit.denom.get())
+        });
         let (id, decoder) = (track.id, Decoder::new(&parameters)?);
         Ok(Self { file, reader, id, parameters, declared_seconds, decoder })
     }
 
     /// HE-AAC often poses as plain AAC at half its rate, and then loses its upper band.
     pub fn may_be_he_aac(&self) -> bool {
-        self.parameters.codec == codecs::CODEC_ID_AAC
-            && self.parameters.sample_rate.is_some_and(|rate| rate <= 24_000)
+        // The decoder's rate, since the container may give the doubled one.
+        let Decoder::Symphonia(decoder) = &self.decoder else { return false };
+        let parameters = decoder.codec_params();
+        parameters.codec == codecs::CODEC_ID_AAC
+            && parameters.sample_rate.is_some_and(|rate| rate <= 24_000)
     }
 
     /// Hashes the packets, and says whether the whole file was read.
@@ -189,7 +192,9 @@ fn open_reader(file: &AudioFile) -> Result<Box<dyn FormatReader>, AudioError> {
         let mut header = file.head[..42].to_vec();
         header[4] |= 0x80;
         skip_flac_metadata(&mut handle, file.body.start + 4)?;
-        let source = ReadOnlySource::new(io::Cursor::new(header).chain(handle));
+        // A trailing tag would be taken for part of the last frame.
+        let length = file.body.end.saturating_sub(handle.stream_position()?);
+        let source = ReadOnlySource::new(io::Cursor::new(header).chain(handle.take(length)));
         stream = MediaSourceStream::new(Box::new(source), options);
     } else {
         handle.rewind()?;

@@ -83,13 +83,13 @@ fn write_prominence(magnitudes: &[f32; BINS + REACH], prominence: &mut [f32]) {
     }
 }
 
+#[expect(clippy::needless_bitwise_bool, reason = "a branch on each bin is mispredicted too often")]
 fn find_peaks(
     frame: usize,
     magnitudes: &[f32; BINS + REACH],
     prominence: &[f32],
     peaks: &mut Vec<Peak>,
 ) {
-    // Listed without branching first, since which bins are peaks cannot be predicted.
     let (mut found, mut count) = ([0_u16; PEAK_BINS.end], 0);
     for bin in PEAK_BINS {
         let is_highest =

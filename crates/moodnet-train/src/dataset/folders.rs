@@ -17,7 +17,9 @@ pub(super) fn read(folder: &Path) -> Result<Dataset, Error> {
             Ok(path) => match label_of(&path, folder) {
                 Some(label) => files.push((label, path)),
                 None if is_audio_file(&path) => {
-                    dataset.problems.push(format!("{}: it is in no label's folder", path.display()))
+                    dataset
+                        .problems
+                        .push(format!("{}: it is in no label's folder", path.display()));
                 }
                 None => {}
             },

@@ -86,7 +86,7 @@ pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
         match columns.entry(row, path.parent().unwrap_or(Path::new(""))) {
             Ok(entry) => dataset.entries.push(entry),
             Err(cause) => {
-                dataset.problems.push(format!("{}: line {}: {cause}", path.display(), row.line))
+                dataset.problems.push(format!("{}: line {}: {cause}", path.display(), row.line));
             }
         }
     }

@@ -24,7 +24,7 @@ pub(super) fn read(path: &Path) -> Result<Dataset, Error> {
             Ok(Some(entry)) => dataset.entries.push(entry),
             Ok(None) => dataset.absent += 1,
             Err(cause) => {
-                dataset.problems.push(format!("{}: line {number}: {cause}", path.display()))
+                dataset.problems.push(format!("{}: line {number}: {cause}", path.display()));
             }
         }
     }

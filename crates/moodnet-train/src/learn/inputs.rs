@@ -15,8 +15,8 @@ pub(super) struct Inputs {
     /// `[inputs, dense columns]`: the dense columns are the inputs times this, less `offset`.
     projection: Array2<f32>,
     offset: Array1<f64>,
-    /// The input that each sparse column is.
-    sparse_inputs: Vec<usize>,
+    /// The word that each sparse column stands for.
+    common_words: Vec<usize>,
 }
 
 impl Inputs {
@@ -50,17 +50,17 @@ impl Inputs {
         for &(input, _) in songs.iter().copied().flatten() {
             song_counts[input as usize] += 1;
         }
-        let sparse_inputs: Vec<usize> =
+        let common_words: Vec<usize> =
             (0..words.len()).filter(|&word| song_counts[word] >= recipe.min_songs.max(1)).collect();
         let column_of = |&(input, value): &(u32, f32)| {
-            Some((sparse_inputs.binary_search(&(input as usize)).ok()? as u32, value))
+            Some((common_words.binary_search(&(input as usize)).ok()? as u32, value))
         };
         let sparse = songs.iter().map(|song| song.iter().filter_map(column_of).collect()).collect();
 
         let dimensions = vectors.map_or(0, WordVectors::dimensions);
         let mut projection = Array2::zeros((encoder.width(), dimensions + SHAPE_COUNT));
         if let Some(vectors) = vectors {
-            write_directions(words, &sparse_inputs, vectors, &mut projection);
+            write_directions(words, &common_words, vectors, &mut projection);
         }
         let shape_scale = recipe.shape_weight / (SHAPE_COUNT as f32).sqrt();
         projection.slice_mut(s![words.len().., dimensions..]).diag_mut().fill(shape_scale);
@@ -76,7 +76,7 @@ impl Inputs {
         for matrix in [&mut dense, &mut projection] {
             matrix.slice_mut(s![.., ..dimensions]).mapv_inplace(|value| value * vector_scale);
         }
-        Self::new(&dense, projection, sparse, sparse_inputs, classes)
+        Self::new(&dense, projection, sparse, common_words, classes)
     }
 
     /// Centres the dense columns, which speeds up the fit.
@@ -84,21 +84,21 @@ impl Inputs {
         dense: &Array2<f32>,
         projection: Array2<f32>,
         sparse: Vec<Features>,
-        sparse_inputs: Vec<usize>,
+        common_words: Vec<usize>,
         classes: usize,
     ) -> Self {
         let dense = dense.mapv(f64::from);
         let offset = dense.sum_axis(Axis(0)) / dense.nrows() as f64;
         let matrix =
-            Matrix { dense: dense - &offset, sparse, sparse_width: sparse_inputs.len(), classes };
-        Self { matrix, projection, offset, sparse_inputs }
+            Matrix { dense: dense - &offset, sparse, sparse_width: common_words.len(), classes };
+        Self { matrix, projection, offset, common_words }
     }
 
     /// The same classifier as a layer on the encoder's inputs, which needs no word vectors.
     pub fn fold(&self, parameters: &Array1<f64>) -> Linear {
         let (dense, sparse, bias) = self.matrix.split(parameters);
         let mut weights = self.projection.dot(&dense.mapv(|weight| weight as f32)).mapv(f64::from);
-        for (&input, own) in self.sparse_inputs.iter().zip(sparse.rows()) {
+        for (&input, own) in self.common_words.iter().zip(sparse.rows()) {
             weights.row_mut(input).scaled_add(1.0, &own);
         }
         to_linear(&weights, &(&bias - &self.offset.dot(&dense)))

@@ -1,0 +1,63 @@
+//! Agreement with librosa. `scripts/librosa_reference.py` writes the expected values.
+
+use std::f64::consts::TAU;
+
+use moodnet_audio::{
+    ChromaFilters, MelFilters, MfccFilters, SpectralShape, Stft, power_to_db, zero_crossing_rate,
+};
+
+const RATE: u32 = 16_000;
+
+fn signal() -> Vec<f32> {
+    let mut state = 1_u32;
+    let sample = |index: u32| {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        let (noise, time) =
+            (f64::from(state) / 2_f64.powi(31) - 1.0, f64::from(index) / f64::from(RATE));
+        let chirp = 0.3 * (TAU * (100.0 + 9000.0 * time) * time).sin();
+        let chord: f64 =
+            [261.63, 329.63, 392.0].iter().map(|hz| 0.15 * (TAU * hz * time).sin()).sum();
+        (chirp + chord + 0.2 * (-12.0 * time).exp() * noise) as f32
+    };
+    (0..6144).map(sample).collect()
+}
+
+fn assert_agrees<'a>(name: &str, found: impl IntoIterator<Item = &'a f32>, tolerance: f32) {
+    let reference: serde_json::Value =
+        serde_json::from_str(include_str!("reference/librosa.json")).unwrap();
+    let expected: Vec<f32> = serde_json::from_value(reference[name].clone()).unwrap();
+    let found: Vec<f32> = found.into_iter().copied().collect();
+    assert_eq!(found.len(), expected.len(), "{name}");
+    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
+        assert!((found - expected).abs() <= tolerance, "{name}[{index}]: {found} and {expected}");
+    }
+}
+
+#[test]
+fn log_mel_and_mfcc() {
+    let mut stft = Stft::new(512, 256);
+    let power = stft.power(&signal());
+    let mut wide = MelFilters::new(12_000, 512, 96, 0.0..6000.0).apply(&power);
+    let mut mel = MelFilters::new(RATE, 512, 48, 30.0..7400.0).apply(&power);
+    power_to_db(&mut wide, 1e-10);
+    power_to_db(&mut mel, 1e-10);
+    assert_agrees("log_mel_96", &wide, 0.005);
+    assert_agrees("log_mel", &mel, 0.005);
+    assert_agrees("mfcc", &MfccFilters::new(48, 20).apply(&mel), 0.001);
+}
+
+#[test]
+fn chroma() {
+    let chroma = ChromaFilters::new(RATE, 2048).apply(&Stft::new(2048, 1024).power(&signal()));
+    assert_agrees("chroma", &chroma, 1e-5);
+}
+
+#[test]
+fn spectral_descriptors() {
+    let shape = SpectralShape::of(&Stft::new(512, 256).power(&signal()), 257, 31.25);
+    assert_agrees("centroid", &shape.centroid_hz, 0.01);
+    assert_agrees("spread", &shape.spread_hz, 0.01);
+    assert_agrees("roll_off", &shape.roll_off_hz, 0.0);
+    assert_agrees("flux", &shape.flux, 1e-6);
+    assert_agrees("zero_crossings", &zero_crossing_rate(&signal(), 512, 256), 1e-7);
+}

@@ -1,0 +1,10 @@
+//! The `moodnet` command, run as users run it.
+//!
+//! Tests that need `ffmpeg` or the public data sets are ignored unless `--include-ignored` is given.
+
+mod audio_cases;
+mod learning;
+mod lyrics_cases;
+mod output;
+mod real_data;
+mod support;

@@ -1,0 +1,129 @@
+//! The built-in model, the model file and recipes.
+
+use std::fs;
+use std::path::Path;
+
+use moodnet::{LyricsChoice, Model, Recipe, Song, Status};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const BUILTIN: &[u8] = include_bytes!("../models/builtin.safetensors");
+
+fn load(bytes: &[u8]) -> Result<Model, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    Model::load(file.path()).map_err(|error| error.to_string())
+}
+
+fn edited(from: &str, to: &str) -> Vec<u8> {
+    let at = BUILTIN.windows(from.len()).position(|bytes| bytes == from.as_bytes()).unwrap();
+    [&BUILTIN[..at], to.as_bytes(), &BUILTIN[at + from.len()..]].concat()
+}
+
+#[test]
+fn the_built_in_model_is_small_and_comes_from_the_current_features_and_recipe() {
+    assert!(BUILTIN.len() <= 5_000_000);
+    let model = load(BUILTIN).unwrap();
+    assert_eq!(
+        model.provenance["recipe"],
+        serde_json::json!(Recipe::load("builtin", &[]).unwrap())
+    );
+    for (head, name) in model.heads.iter().zip(["mood", "cluster"]) {
+        assert!(head.name == name && head.sides.audio.is_some() && head.sides.lyrics.is_some());
+    }
+}
+
+/// If this fails, stored models would silently score differently: the features need a new version.
+#[test]
+fn the_example_song_keeps_its_scores() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/open-road.mp3");
+    let analysis =
+        Model::builtin().analyze(&Song::read(&path, &LyricsChoice::Find).unwrap(), false);
+    let cluster = &analysis.labels["cluster"];
+    let found =
+        [&cluster.audio, &cluster.lyrics].map(|scores| scores.as_ref().unwrap()["cheerful"]);
+    assert!((found[0] - 0.543).abs() < 0.003 && (found[1] - 0.549).abs() < 0.001, "{found:?}");
+}
+
+#[test]
+fn saving_a_loaded_model_gives_the_same_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("copy.safetensors");
+    Model::builtin().save(&path).unwrap();
+    assert!(fs::read(path).unwrap() == BUILTIN);
+}
+
+#[test]
+fn a_bad_model_file_gives_its_cause() {
+    let not_a_number = [&BUILTIN[..BUILTIN.len() - 4], &f32::NAN.to_le_bytes()].concat();
+    for (bytes, cause) in [
+        (Vec::new(), "not a moodnet model"),
+        (b"mood,audio\nhappy,a.mp3\n".to_vec(), "not a moodnet model"),
+        (BUILTIN[..BUILTIN.len() / 2].to_vec(), "damaged"),
+        (edited("moodnet", "pytorch"), "a safetensors file, but not"),
+        (edited(r#"format\":1"#, r#"format\":9"#), "upgrade moodnet"),
+        (edited(r#"audio\":1"#, r#"audio\":9"#), "upgrade moodnet"),
+        (edited(r#"members\":1"#, r#"members\":2"#), "damaged"),
+        (not_a_number, "damaged"),
+    ] {
+        let message = load(&bytes).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_recipe_file_builds_on_a_named_one_and_settings_win() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mine.toml");
+    fs::write(&path, "\u{feff}base = 'audio-only'\r\n[fusion]\r\nfolds = 3\r\ninput = 'labels'")
+        .unwrap();
+    let settings = ["fusion.input=probabilities".into(), "audio.penalties=30".into()];
+    let recipe = Recipe::load(path.to_str().unwrap(), &settings).unwrap();
+    assert_eq!(
+        (recipe.name.as_str(), recipe.modalities.len(), recipe.fusion.folds),
+        ("mine", 1, 3)
+    );
+    assert_eq!(
+        (recipe.fusion.input, recipe.audio.penalties),
+        (moodnet::model::StackInput::Probabilities, vec![30.0])
+    );
+}
+
+#[test]
+fn a_wrong_setting_is_named() {
+    for (setting, cause) in [
+        ("fusion.fold=3", "`fold`"),
+        ("fusion.folds=1", "2 to 20"),
+        ("fusion.input=votes", "`votes`"),
+        ("folds", "KEY=VALUE"),
+    ] {
+        let message = Recipe::load("builtin", &[setting.into()]).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_model_with_a_changed_header_is_refused_or_works(at in 0..1200_usize, byte in "[0-9a-z,\\[\\]]") {
+        let mut bytes = BUILTIN.to_vec();
+        bytes[at] = byte.as_bytes()[0];
+        if let Ok(model) = load(&bytes) {
+            let analysis = model.analyze(&Song::from_lyrics("[00:01]You and I dance in the sun").unwrap(), true);
+            prop_assert_eq!(analysis.status == Status::Ok, !analysis.labels.is_empty());
+        }
+    }
+
+    #[test]
+    fn scores_sum_to_one_and_the_plane_agrees_with_them(words in prop::collection::vec("love|hate|rain|dance|blood|sleep|the|you", 0..60)) {
+        let song = Song::from_lyrics(&format!("You and I know that {}", words.join(" "))).unwrap();
+        let analysis = Model::builtin().analyze(&song, false);
+        for label in analysis.labels.values() {
+            prop_assert!((label.scores.values().sum::<f32>() - 1.0).abs() < 1e-5);
+            prop_assert!(label.scores.values().all(|score| *score <= label.scores[&label.best]));
+        }
+        let (mood, valence) = (&analysis.labels["mood"].scores, analysis.position.valence.unwrap());
+        prop_assert!(valence.abs() <= 1.0 && (valence > 0.0) == (mood["happy"] + mood["relaxed"] > 0.5));
+    }
+}

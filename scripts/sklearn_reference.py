@@ -1,0 +1,65 @@
+"""Writes scikit-learn's TF-IDF, logistic regression and metrics for small seeded inputs."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import sklearn
+from sklearn import metrics
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+CRATES = Path(__file__).parent.parent / "crates"
+RANDOM = np.random.default_rng(0)
+
+
+def tf_idf() -> dict[str, object]:
+    words = ["rain", "sun", "fire", "sleep", "love", "road", "night", "cold", "gold", "stone"]
+    texts = [" ".join(RANDOM.choice(words, RANDOM.integers(2, 9))) for _ in range(7)]
+    vectorizer = TfidfVectorizer(sublinear_tf=True, min_df=2).fit(texts[:-1])
+    return {
+        "texts": texts,
+        "words": vectorizer.get_feature_names_out().tolist(),
+        "weights": vectorizer.transform(texts).toarray().round(7).tolist(),
+    }
+
+
+def logistic() -> dict[str, object]:
+    targets = RANDOM.choice(3, 40, p=[0.6, 0.25, 0.15])
+    rows = (RANDOM.normal(size=(40, 6)) + RANDOM.normal(size=(3, 6))[targets] / 2).round(3)
+    penalty = 2.0
+    model = LogisticRegression(C=1 / penalty, class_weight="balanced", tol=1e-10).fit(rows, targets)
+    return {
+        "rows": rows.tolist(),
+        "targets": targets.tolist(),
+        "penalty": penalty,
+        "probabilities": model.predict_proba(rows).round(6).tolist(),
+    }
+
+
+def scores() -> dict[str, object]:
+    truth = RANDOM.choice(4, 80)
+    # The last class is never predicted, which is where definitions differ.
+    predicted = np.where(RANDOM.random(80) < 0.5, truth, RANDOM.choice(4, 80)) % 3
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        truth, predicted, zero_division=0
+    )
+    return {
+        "pairs": np.column_stack([truth, predicted]).tolist(),
+        "macro_f1": metrics.f1_score(truth, predicted, average="macro"),
+        "accuracy": metrics.accuracy_score(truth, predicted),
+        "precision": precision.tolist(),
+        "recall": recall.tolist(),
+        "f1": f1.tolist(),
+        "confusion": metrics.confusion_matrix(truth, predicted).tolist(),
+    }
+
+
+def write(crate: str, **cases: object) -> None:
+    text = json.dumps({"scikit-learn": sklearn.__version__, **cases})
+    (CRATES / crate / "tests/reference/sklearn.json").write_text(text + "\n")
+
+
+if __name__ == "__main__":
+    write("moodnet-lyrics", tf_idf=tf_idf())
+    write("moodnet-train", logistic=logistic(), metrics=scores())
