@@ -28,7 +28,9 @@ impl SpectralShape {
         for frame in rows(power) {
             shares.iter_mut().zip(frame).for_each(|(share, power)| *share = power.sqrt());
             let scale = 1.0 / sum(&shares).max(1e-30);
-            shares.iter_mut().for_each(|share| *share *= scale);
+            for share in &mut shares {
+                *share *= scale;
+            }
             let centroid = dot(&shares, &frequencies);
             let variance =
                 sum_pairs(&shares, &frequencies, |share, hz| share * (hz - centroid).powi(2));
