@@ -133,6 +133,13 @@ impl Learning {
             };
             print::message(&format!("{name}: {} songs{absent}", entries.len()));
         }
+        if let Some(unknown) = self
+            .label
+            .iter()
+            .find(|name| !datasets.iter().any(|dataset| dataset.has_label_set(name)))
+        {
+            anyhow::bail!("no data set has the label column `{unknown}`");
+        }
         let standard = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("moodnet"));
         let cache = self
             .cache

@@ -2,17 +2,16 @@
 
 use crate::Line;
 
-/// Section names that stand alone on a line, with a number or a repeat count at most.
+/// A line of only these words, with [`SECTION_DETAILS`] at most, names a section.
 const SECTION_WORDS: &[&str] = &[
     "bridge",
     "chorus",
     "coda",
     "hook",
+    "instrumental",
     "interlude",
     "intro",
     "outro",
-    "post",
-    "pre",
     "prechorus",
     "refrain",
     "repeat",
@@ -20,6 +19,33 @@ const SECTION_WORDS: &[&str] = &[
     "verse",
     "x",
 ];
+const SECTION_DETAILS: &[&str] = &[
+    "break", "fade", "final", "first", "four", "guitar", "last", "one", "piano", "post", "pre",
+    "sax", "second", "three", "to", "two",
+];
+/// These make "label: name" a credit too, but are sung before "by".
+const ROLE_WORDS: &[&str] = &[
+    "acoustic",
+    "backing",
+    "bass",
+    "drums",
+    "electric",
+    "engineer",
+    "guitar",
+    "guitars",
+    "keyboard",
+    "keyboards",
+    "lead",
+    "percussion",
+    "piano",
+    "recording",
+    "strings",
+    "studio",
+    "violin",
+];
+/// A longer line is a whole song whose line ends were lost.
+const MAX_CREDIT_BYTES: usize = 200;
+const MAX_HEAD_LINES: usize = 40;
 /// Words that make "label: name" or "label by name" a credit.
 const CREDIT_WORDS: &[&str] = &[
     "album",
@@ -78,36 +104,59 @@ const CREDIT_CHARACTERS: &str =
 pub(crate) fn plain_text(text: &str) -> Vec<Line> {
     let text = without_page_head(text.trim());
     let advertisements = pattern!(
-        r"(?i-u)(?:see [[:print:]]+ live)?get tickets as low as \$\d+|you might also like|[\d.]*k?embed$"
+        r"(?i-u)(?:see [[:print:]]+ live)?get tickets as low as \$\d+|you might also like|<br ?/?>|[\d.]*k?embed$"
     );
     let text = advertisements.replace_all(text, "\n");
+    // A section mark that lists its singers may be wrapped.
+    let text = pattern!(r"\[[^\[\]\n]*\n[^\[\]\n]*\]").replace_all(&text, "\n");
     lines(text.lines().map(|text| Line { start: None, text: text.into() }).collect())
 }
 
 /// Drops the "Title Lyrics" head, which may run straight into a blurb or the first line.
 fn without_page_head(text: &str) -> &str {
-    let first_line = text.lines().next().unwrap_or_default().to_ascii_lowercase();
-    let Some(head) = first_line.find(" lyrics") else { return text };
-    let rest = &text[head + " lyrics".len()..];
-    let is_scraped = text.ends_with("Embed");
+    // A count of contributors is followed by a list of translations, on lines of their own.
+    let has_contributors =
+        text.split_whitespace().nth(1).is_some_and(|word| word.starts_with("Contributor"));
+    let head_lines =
+        text.split_inclusive('\n').take(if has_contributors { MAX_HEAD_LINES } else { 1 });
+    let head = head_lines.collect::<String>().to_ascii_lowercase();
+    let Some(title_end) = head.find(" lyrics") else { return text };
+    let rest = &text[title_end + " lyrics".len()..];
+    let is_scraped = has_contributors || text.ends_with("Embed");
     if !is_scraped
         && rest.starts_with([' ', ',', '.', '!', '?'])
-        && !first_line.trim_end().ends_with("lyrics")
+        && !head.trim_end().ends_with("lyrics")
     {
         return text;
     }
-    rest.split_once("Read More").map_or(rest, |(_, lyrics)| lyrics)
+    if !is_scraped && title_end > MAX_CREDIT_BYTES {
+        return text;
+    }
+    // A blurb breaks off with an ellipsis.
+    let blurb = rest
+        .split_once("Read More")
+        .filter(|(blurb, _)| blurb.trim_end_matches([' ', '\u{a0}']).ends_with('…'));
+    blurb.map_or(rest, |(_, lyrics)| lyrics)
 }
 
 /// Strips each line's markup, and drops lines that are not sung.
 pub(crate) fn lines(mut lines: Vec<Line>) -> Vec<Line> {
     lines.retain_mut(|line| {
         line.text = without_markup(&line.text);
+        if let Some((_, sung)) =
+            line.text.split_once(':').filter(|(label, _)| is_section(&label.to_lowercase()))
+        {
+            line.text = sung.trim_start().to_owned();
+        }
         let lowercase = line.text.to_lowercase();
-        let mut words = words(&lowercase);
-        !words.all(|word| SECTION_WORDS.contains(&word)) && !is_credit(&lowercase)
+        lowercase.contains(char::is_alphabetic) && !is_section(&lowercase) && !is_credit(&lowercase)
     });
     lines
+}
+
+fn is_section(text: &str) -> bool {
+    words(text).all(|word| SECTION_WORDS.contains(&word) || SECTION_DETAILS.contains(&word))
+        && words(text).any(|word| SECTION_WORDS.contains(&word))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -132,22 +181,25 @@ fn without_markup(text: &str) -> String {
 }
 
 fn is_credit(line: &str) -> bool {
-    if ["http://", "https://", "www.", ".com", "©", "qq:", "qq："]
-        .iter()
-        .any(|mark| line.contains(mark))
-    {
+    if line.len() > MAX_CREDIT_BYTES {
+        return false;
+    }
+    let marks = ["http://", "https://", "www.", "©", "qq:", "qq：", "not for commercial use"];
+    let has_address = line.contains(".com") && pattern!(r"(?-u)\w\.com\b").is_match(line);
+    if has_address || marks.iter().any(|mark| line.contains(mark)) {
         return true;
     }
-    let is_label = |label: &str| {
-        words(label).count() > 0 && words(label).all(|word| CREDIT_WORDS.contains(&word))
+    let is_label = |label: &str, others: &[&str]| {
+        words(label).count() > 0
+            && words(label).all(|word| CREDIT_WORDS.contains(&word) || others.contains(&word))
     };
     if let Some((label, _)) = line.split_once([':', '：', '∶']) {
         let is_asian_label = label.chars().count() <= 24
             && label.contains(|letter| CREDIT_CHARACTERS.contains(letter));
-        if is_asian_label || is_label(label) {
+        if is_asian_label || is_label(label, ROLE_WORDS) {
             return true;
         }
     }
     line.split_once(" by ")
-        .is_some_and(|(label, _)| is_label(label) && !SUNG_BEFORE_BY.contains(&label))
+        .is_some_and(|(label, _)| is_label(label, &[]) && !SUNG_BEFORE_BY.contains(&label))
 }

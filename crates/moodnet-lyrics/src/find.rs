@@ -63,7 +63,9 @@ impl LyricsFinder {
             try_file(&mut found, path);
         }
         if found.lyrics.is_none() {
-            for (name, text) in tags::lyrics(song) {
+            let tags = tags::lyrics(song)
+                .inspect_err(|_| found.notes.push("the tags could not be read".into()));
+            for (name, text) in tags.unwrap_or_default() {
                 if found.lyrics.is_none() && !text.trim().is_empty() {
                     found.consider(&format!("the {name}"), Lyrics::parse(&text, name));
                 }
@@ -93,7 +95,18 @@ impl LyricsFinder {
 fn list(folder: &Path) -> Listing {
     let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
     let paths = entries.map(|entry| folder.join(entry.file_name()));
-    paths.filter(|path| is_lyrics_file(path)).map(|path| (key(&path), path)).collect()
+    let mut paths: Vec<PathBuf> = paths.filter(|path| is_lyrics_file(path)).collect();
+    let mut listing: Listing = paths.iter().map(|path| (key(path), path.clone())).collect();
+    // Downloaders add a language, as in "song.en.vtt". Of several, English is taken.
+    paths.sort_by_cached_key(|path| (!key(path).contains(".en"), path.clone()));
+    for path in paths {
+        if let Some(parts) =
+            pattern!(r"^(.+)\.[a-z]{2}(?:-[a-z]+)?(\.[a-z]{3})$").captures(&key(&path))
+        {
+            listing.entry(format!("{}{}", &parts[1], &parts[2])).or_insert(path);
+        }
+    }
+    listing
 }
 
 /// Names that are not Unicode are escaped, so that two of them never share a key.

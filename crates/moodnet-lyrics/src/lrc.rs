@@ -8,22 +8,34 @@ const HEAD_LINES: usize = 3;
 /// The cleaned lines in time order, or `None` if the text is not LRC.
 pub(crate) fn parse(text: &str) -> Result<Option<Vec<Line>>, LyricsError> {
     let mut header = Header::default();
-    let mut lines = Vec::new();
-    let (mut timed, mut untimed, mut expanded_bytes) = (0, 0, 0);
-    for line in text.lines() {
-        let (stamps, text) = split_brackets(line, &mut header);
-        timed += usize::from(!stamps.is_empty());
-        untimed += usize::from(stamps.is_empty() && !text.is_empty());
-        expanded_bytes += (stamps.len() * text.len()) as u64;
+    let entries: Vec<(Vec<f64>, &str)> =
+        text.lines().map(|line| split_brackets(line, &mut header)).collect();
+    let untimed_line = |(_, text): &(Vec<f64>, &str)| Line { start: None, text: (*text).into() };
+    let (timed, untimed): (Vec<_>, Vec<_>) = entries
+        .iter()
+        .filter(|(_, text)| !text.is_empty())
+        .partition(|(stamps, _)| !stamps.is_empty());
+    if timed.is_empty() || timed.len() * 3 < untimed.len() {
+        return Ok(None);
+    }
+    // A line without a stamp is a translation, unless it carries on in the same language.
+    let carries_on = !untimed.is_empty() && {
+        let [timed, untimed] = [timed, untimed]
+            .map(|entries| clean::lines(entries.into_iter().map(untimed_line).collect()));
+        translations::share_a_language(&timed, &untimed)
+    };
+    let (mut lines, mut expanded_bytes) = (Vec::new(), 0);
+    let mut current: &[f64] = &[];
+    for (stamps, text) in &entries {
+        if !stamps.is_empty() || !carries_on {
+            current = stamps;
+        }
+        expanded_bytes += (current.len() * (text.len() + 1)) as u64;
         if expanded_bytes > MAX_LYRICS_BYTES {
             return Err(LyricsError::TooLarge(MAX_LYRICS_BYTES));
         }
-        // Players do not show a line without a stamp, which is usually a translation.
         lines
-            .extend(stamps.into_iter().map(|start| Line { start: Some(start), text: text.into() }));
-    }
-    if timed == 0 || timed * 3 < untimed {
-        return Ok(None);
+            .extend(current.iter().map(|&start| Line { start: Some(start), text: (*text).into() }));
     }
     let mut lines = clean::lines(lines);
     lines.sort_by(|a, b| a.start.unwrap_or(0.0).total_cmp(&b.start.unwrap_or(0.0)));
@@ -32,7 +44,7 @@ pub(crate) fn parse(text: &str) -> Result<Option<Vec<Line>>, LyricsError> {
         position += 1;
         position > HEAD_LINES || !header.is_title(line, position == 1)
     });
-    translations::remove(&mut lines);
+    let mut lines = translations::without(lines);
     for line in &mut lines {
         // A positive offset shows the lines sooner.
         line.start = line.start.map(|start| (start - header.offset_seconds).max(0.0));

@@ -1,7 +1,10 @@
 use std::path::Path;
 
 use crate::text::unify_line_ends;
-use crate::{Language, LyricsError, Unusable, clean, lrc, read_text, screen, subtitles, tokenize};
+use crate::{
+    Language, LyricsError, Unusable, clean, lrc, read_text, screen, subtitles, tokenize,
+    translations,
+};
 
 /// The most text that one song's lyrics may have, with repeated lines written out.
 pub const MAX_LYRICS_BYTES: u64 = 4 << 20;
@@ -40,10 +43,10 @@ impl Lyrics {
         }
         let text = unify_line_ends(text.trim_start_matches('\u{feff}'));
         let lines = match subtitles::parse(&text) {
-            Some(lines) => clean::lines(lines),
+            Some(lines) => translations::without(clean::lines(lines)),
             None => match lrc::parse(&text)? {
                 Some(lines) => lines,
-                None => clean::plain_text(&text),
+                None => translations::without(clean::plain_text(&text)),
             },
         };
         Ok(Self { source: source.to_owned(), unusable: screen::check(&text, &lines), lines })

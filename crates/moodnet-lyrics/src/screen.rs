@@ -10,8 +10,8 @@ const MAX_NOTICE_WORDS: usize = 45;
 
 /// The stem of "instrumental" or "no words" in many languages, and sites' apologies.
 const NOTICES: &[&str] = &[
-    "instrument",
-    "strumental",
+    "instrumenteel",
+    "strumenta",
     "enstrüman",
     "hangszeres",
     "инструмент",
@@ -43,7 +43,17 @@ const NOTICES: &[&str] = &[
     "ohne text",
     "kein songtext",
     "senza testo",
-    "lyrics",
+    "no lyrics",
+    "lyrics not",
+    "lyrics for this",
+    "lyrics are not",
+    "these lyrics yet",
+    "display these lyrics",
+    "lyrics unavailable",
+    "lyrics coming",
+    "not found",
+    "no results",
+    "downloaded from",
 ];
 /// Lines that ripping and analysis programs write.
 const LOG_MARKS: &[&str] = &[
@@ -104,15 +114,25 @@ pub(crate) fn check(text: &str, lines: &[Line]) -> Option<Unusable> {
     (!has_enough).then_some(Unusable::TooFewWords)
 }
 
-/// Whether most lines are numbered or hold figures, as in "03. Title (3:45)" or "Bitrate: 320".
+/// Whether most lines are like "03. Some Title", "Peak level 98%" or "Genre: Rock". Numbered verses
+/// are not in title case, and a duet repeats its labels.
 fn is_mostly_fields(lines: &[Line]) -> bool {
-    let is_field = |line: &&Line| {
-        let text = &line.text;
-        let has_figure = text.contains(|letter: char| letter.is_ascii_digit());
-        text.starts_with(|letter: char| letter.is_ascii_digit())
-            || (has_figure && text.contains([':', '=', '|', '%']))
-    };
-    lines.len() >= 3 && lines.iter().filter(is_field).count() * 2 > lines.len()
+    let mut labels = HashSet::new();
+    let has_figure = |text: &str| text.contains(|letter: char| letter.is_ascii_digit());
+    let fields = lines.iter().filter(|line| {
+        let (first, rest) = line.text.split_once(' ').unwrap_or((&line.text, ""));
+        let is_title =
+            !rest.split(' ').any(|word| word.len() > 3 && word.starts_with(char::is_lowercase));
+        let label = line
+            .text
+            .split_once(": ")
+            .map(|(label, _)| label)
+            .filter(|label| label.split(' ').count() <= 2);
+        (has_figure(first) && is_title && rest.split(' ').count() <= 6)
+            || (has_figure(rest) && rest.contains([':', '=', '|', '%']))
+            || label.is_some_and(|label| labels.insert(label))
+    });
+    lines.len() >= 3 && fields.count() * 2 > lines.len()
 }
 
 fn is_vocable(word: &str) -> bool {

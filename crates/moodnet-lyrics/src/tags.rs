@@ -1,58 +1,137 @@
 //! Lyrics and the artist's name from a song's tags.
 
+use std::error::Error;
 use std::fmt::Write;
+use std::fs::File;
 use std::path::Path;
 
-use lofty::config::ParseOptions;
-use lofty::file::{TaggedFile, TaggedFileExt};
+use lofty::config::{ParseOptions, ParsingMode};
+use lofty::file::{AudioFile, FileType, TaggedFile, TaggedFileExt};
+use lofty::flac::FlacFile;
 use lofty::id3::v2::{
     Frame, Id3v2Tag, SyncTextContentType, SynchronizedTextFrame, TimestampFormat,
 };
+use lofty::mp4::{AtomData, AtomIdent, Ilst};
+use lofty::ogg::{OpusFile, VorbisFile};
 use lofty::probe::Probe;
-use lofty::tag::{Accessor, ItemKey, TagType};
+use lofty::tag::{Accessor, ItemKey, Tag, TagType};
 
-/// Unreadable tags count as none: the decoder reports on a file that is really broken.
-fn read(path: &Path) -> Option<TaggedFile> {
-    let options = ParseOptions::new().read_properties(false).read_cover_art(false);
-    let probe = path.is_file().then(|| Probe::open(path))?.ok()?;
-    probe.options(options).guess_file_type().ok()?.read().ok()
+const PLAIN: &str = "lyrics tag";
+const SYNCED: &str = "synced lyrics tag";
+
+/// A flawed date or title must not cost the other frames.
+fn options() -> ParseOptions {
+    let mut options =
+        ParseOptions::new().parsing_mode(ParsingMode::Relaxed).implicit_conversions(false);
+    options.read_properties(false).read_cover_art(false)
+}
+
+/// `None` for a format whose tags lofty does not know.
+fn read(path: &Path) -> Result<Option<TaggedFile>, Box<dyn Error>> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let probe = Probe::open(path)?.options(options()).guess_file_type()?;
+    match probe.read() {
+        Ok(file) => Ok(Some(file)),
+        // lofty takes some other formats for MP3, and then fails on them.
+        Err(_) if FileType::from_path(path).is_none() => Ok(None),
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// The artist that the file's tags name.
 pub fn artist_tag(path: &Path) -> Option<String> {
-    read(path)?.tags().iter().find_map(|tag| tag.artist().map(String::from))
+    read(path).ok()??.tags().iter().find_map(|tag| tag.artist().map(String::from))
 }
 
 /// The name and text of each tag that holds lyrics, with timed frames first and written as LRC.
-pub(crate) fn lyrics(path: &Path) -> Vec<(&'static str, String)> {
+pub(crate) fn lyrics(path: &Path) -> Result<Vec<(&'static str, String)>, Box<dyn Error>> {
+    let Some(file) = read(path)? else { return Ok(Vec::new()) };
     let mut found = Vec::new();
-    for tag in read(path).iter().flat_map(TaggedFileExt::tags) {
-        if tag.tag_type() == TagType::Id3v2 {
-            found.extend(Id3v2Tag::from(tag.clone()).into_iter().filter_map(other_id3_lyrics));
-        }
+    for tag in file.tags() {
+        found.extend(synchronized_frames(tag).map(|text| (SYNCED, text)));
         for key in [ItemKey::Lyrics, ItemKey::UnsyncLyrics] {
-            found.extend(tag.get_strings(key).map(|text| ("lyrics tag", text.to_owned())));
+            let values: Vec<&str> = tag.get_strings(key).collect();
+            // Some taggers write a value for each line.
+            if values.len() > 1 && values.iter().all(|value| !value.contains(['\n', '\r'])) {
+                found.push((PLAIN, values.join("\n")));
+            } else {
+                found.extend(values.into_iter().map(|text| (PLAIN, text.to_owned())));
+            }
         }
+        let custom = custom_fields(tag, file.file_type(), path)?.into_iter();
+        found.extend(custom.filter(|(name, _)| names_lyrics(name)).map(|(_, text)| (PLAIN, text)));
     }
     found.dedup();
-    found
+    Ok(found)
 }
 
-/// SYLT frames, and the TXXX frames that foobar2000 and ffmpeg write in place of USLT.
-fn other_id3_lyrics(frame: Frame<'_>) -> Option<(&'static str, String)> {
-    match frame {
-        Frame::Binary(binary) if binary.id().as_str() == "SYLT" => {
-            let frame = SynchronizedTextFrame::parse(&binary.data, binary.flags()).ok()?;
-            Some(("synced lyrics tag", synchronized_text(&frame)?))
+/// As foobar2000, ffmpeg and others name the field: "UNSYNCED LYRICS", "lyrics-eng" and so on.
+fn names_lyrics(name: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace([' ', '_'], "");
+    let name = name.split(['-', ':']).next().unwrap_or_default();
+    ["lyrics", "unsyncedlyrics", "syncedlyrics", "uslt"].contains(&name)
+}
+
+/// The names and values of text fields that lofty has no key for.
+fn custom_fields(
+    tag: &Tag,
+    format: FileType,
+    path: &Path,
+) -> Result<Vec<(String, String)>, Box<dyn Error>> {
+    Ok(match tag.tag_type() {
+        TagType::Id3v2 => {
+            let field = |frame| match frame {
+                Frame::UserText(text) => {
+                    Some((text.description.to_string(), text.content.to_string()))
+                }
+                _ => None,
+            };
+            Id3v2Tag::from(tag.clone()).into_iter().filter_map(field).collect()
         }
-        Frame::UserText(text) => {
-            let name = text.description.to_ascii_lowercase().replace([' ', '_'], "");
-            let name = name.split('-').next()?;
-            let holds_lyrics = ["lyrics", "unsyncedlyrics", "syncedlyrics", "uslt"].contains(&name);
-            holds_lyrics.then(|| ("lyrics tag", text.content.to_string()))
+        TagType::Mp4Ilst => {
+            let field = |atom: lofty::mp4::Atom<'_>| match (atom.ident(), atom.data().next()?) {
+                (AtomIdent::Freeform { name, .. }, AtomData::UTF8(text)) => {
+                    Some((name.to_string(), text.clone()))
+                }
+                _ => None,
+            };
+            Ilst::from(tag.clone()).into_iter().filter_map(field).collect()
+        }
+        // The generic tag forgets these, so the file is read again.
+        TagType::VorbisComments => {
+            let file = &mut std::io::BufReader::new(File::open(path)?);
+            let comments = match format {
+                FileType::Flac => FlacFile::read_from(file, options())?.vorbis_comments().cloned(),
+                FileType::Opus => {
+                    Some(OpusFile::read_from(file, options())?.vorbis_comments().clone())
+                }
+                FileType::Vorbis => {
+                    Some(VorbisFile::read_from(file, options())?.vorbis_comments().clone())
+                }
+                _ => None,
+            };
+            let items = comments.unwrap_or_default().take_items();
+            items
+                .filter(|(name, _)| ItemKey::from_key(TagType::VorbisComments, name).is_none())
+                .collect()
+        }
+        _ => Vec::new(),
+    })
+}
+
+fn synchronized_frames(tag: &Tag) -> impl Iterator<Item = String> {
+    let frames = (tag.tag_type() == TagType::Id3v2).then(|| Id3v2Tag::from(tag.clone()));
+    frames.into_iter().flatten().filter_map(|frame| match frame {
+        Frame::Binary(binary) if binary.id().as_str() == "SYLT" => {
+            // lofty refuses a frame whose language was left blank.
+            let mut data = binary.data.to_vec();
+            data.get_mut(1..4)?.copy_from_slice(b"und");
+            synchronized_text(&SynchronizedTextFrame::parse(&data, binary.flags()).ok()?)
         }
         _ => None,
-    }
+    })
 }
 
 fn synchronized_text(frame: &SynchronizedTextFrame<'_>) -> Option<String> {

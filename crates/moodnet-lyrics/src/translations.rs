@@ -1,11 +1,31 @@
-//! Takes the translation out of bilingual timed lyrics.
+//! Takes the translation out of bilingual lyrics.
 
-use crate::Line;
+use crate::{Language, Line};
 
 /// `lines` are in time order, and lines with the same stamp in file order.
-pub(crate) fn remove(lines: &mut Vec<Line>) {
-    remove_paired(lines);
-    remove_inline(lines);
+pub(crate) fn without(mut lines: Vec<Line>) -> Vec<Line> {
+    remove_paired(&mut lines);
+    remove_alternating(&mut lines);
+    remove_inline(&mut lines);
+    lines
+}
+
+/// Whether the second set of lines cannot be a translation of the first.
+pub(crate) fn share_a_language(first: &[Line], second: &[Line]) -> bool {
+    Language::of(first)
+        .zip(Language::of(second))
+        .is_some_and(|(first, second)| first.code == second.code)
+}
+
+/// Nearly every line is in another script than the one before.
+fn remove_alternating(lines: &mut Vec<Line>) {
+    let changes = lines.windows(2).filter(|pair| script(&pair[0]) != script(&pair[1])).count();
+    if lines.len() >= 4 && changes * 4 >= lines.len() * 3 {
+        let translated = script(&lines[1]);
+        if translated != script(&lines[0]) {
+            lines.retain(|line| script(line) != translated);
+        }
+    }
 }
 
 /// Most stamps have two lines, one of them a translation. A duet shares only a few stamps.
@@ -15,13 +35,18 @@ fn remove_paired(lines: &mut Vec<Line>) {
     if groups.len() < 3 || pairs * 2 < groups.len() {
         return;
     }
+    let (firsts, others): (Vec<Line>, Vec<&[Line]>) =
+        groups.iter().map(|group| (group[0].clone(), &group[1..])).unzip();
+    if share_a_language(&firsts, &others.concat()) {
+        return;
+    }
     *lines = match shifted_translation_script(&groups) {
         Some(translated) => {
             let sung =
                 groups.iter().filter(|group| group.len() > 1 || script(&group[0]) != translated);
             sung.map(|group| group[group.len() - 1].clone()).collect()
         }
-        None => groups.iter().map(|group| group[0].clone()).collect(),
+        None => firsts,
     };
 }
 

@@ -45,6 +45,11 @@ fn timed_lyrics_are_read_as_players_read_them() {
         ),
         ("[00:01]{千|せん}{本|ぼん}", "1 千本"),
         (
+            "[00:01]you and I\nare in the rain\n[00:05]Guitar: Jo\n[00:09]and the sun",
+            "1 you and I|1 are in the rain|9 and the sun",
+        ),
+        ("one two\n一二\nsix ten\n六十", "one two|six ten"),
+        (
             "1\n00:00:01,500 --> 00:00:03,000\n<i>♪ one</i>\ntwo\n\n2\n00:01:00,000 --> 00:01:02,000\nsix\n",
             "1.5 ♪ one|1.5 two|60 six",
         ),
@@ -60,6 +65,7 @@ fn what_is_not_sung_is_removed() {
         "Rain Lyrics[Verse 1]\nCold rain\n[Chorus: Both]\nYou might also likeFalls on me5Embed",
         "12 ContributorsTranslationsEspañolRain LyricsCold rain\nFalls on meYou might also like1.2KEmbed",
         "Rain Lyrics“Rain” is a song…\nabout rain… Read More Cold rain\nSee Us LiveGet tickets as low as $45You might also like\nFalls on meEmbed",
+        "3 Contributors\nTranslations\nRain Lyrics\nVerse One: Cold rain\nGuitar Solo\n[Bridge: A &\nB]\nFalls on me\n(Instrumental)",
         "RAIN LYRICS\n\nVerse 1:\nCold rain\n(Repeat Chorus x2)\n  Falls   on me\nWritten by Al\nwww.example.org",
     ] {
         assert_eq!(outline(text), "Cold rain|Falls on me", "{text}");
@@ -74,6 +80,8 @@ fn what_is_sung_is_kept() {
         "Made by hand",
         "She said: go home",
         "A bridge to you",
+        "Rain...come back",
+        "One, two, three, four",
     ] {
         assert_eq!(outline(line), line);
     }
@@ -98,7 +106,15 @@ fn other_text_is_told_from_lyrics() {
         ),
         ("La la laaa, lalala\nOoh, yeah, na na, whoa, hey", Some(Unusable::TooFewWords)),
         ("01. The First Song\n02. Another One Here\n03. Death and Hate", Some(Unusable::NotLyrics)),
+        (
+            "Artist: Us\nGenre: Rock\nEncoder: LAME\nQuality: VBR\nEnjoy this release",
+            Some(Unusable::NotLyrics),
+        ),
         ("The night is long and I am cold", None),
+        ("I write these lyrics on my instrument for you", None),
+        ("1. Morning comes again\n2. Evening falls\n3. Night is here", None),
+        ("Jo: I love you\nAl: I know\nJo: Stay here\nAl: Not today\nJo: Then go", None),
+        ("Rain Lyrics\nThe night is long and I am cold\nRead More", None),
     ] {
         assert_eq!(parse(text).unusable, expected, "{text}");
     }

@@ -14,7 +14,7 @@ use crate::progress::Stage;
 use crate::{Dataset, Entry, FeatureCache, LyricsSource, OnProgress, TrainError, groups};
 
 /// A label needs this many songs to be learned.
-const MIN_SONGS_PER_LABEL: usize = 3;
+pub(crate) const MIN_SONGS_PER_LABEL: usize = 3;
 const MAX_LABELS: usize = 500;
 
 /// Everything that training and scoring need to know about some songs.
@@ -116,8 +116,19 @@ impl Corpus {
             let (kept, rare): (Vec<usize>, Vec<usize>) =
                 (0..counts.len()).partition(|&class| counts[class] >= MIN_SONGS_PER_LABEL);
             let rare_songs: usize = rare.iter().map(|&class| counts[class]).sum();
-            if !(2..=MAX_LABELS).contains(&kept.len()) || rare_songs * 2 > counts.iter().sum() {
-                if counts.iter().any(|count| *count > 0) {
+            let is_measurement =
+                set.classes.iter().all(|class| class.replace(',', ".").parse::<f64>().is_ok())
+                    && set.classes.iter().any(|class| class.contains(['.', ',']));
+            if is_measurement
+                || !(2..=MAX_LABELS).contains(&kept.len())
+                || rare_songs * 2 > counts.iter().sum()
+            {
+                if is_measurement {
+                    notes.push(format!(
+                        "`{}` is not learned: it holds numbers, not labels",
+                        set.name
+                    ));
+                } else if counts.iter().any(|count| *count > 0) {
                     notes.push(format!(
                         "`{}` is not learned: it needs 2 to {MAX_LABELS} labels, with {MIN_SONGS_PER_LABEL} or more songs each",
                         set.name

@@ -1,6 +1,6 @@
 //! Scores a recipe by cross-validation, or a trained model on given songs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use moodnet::Model;
 use moodnet::model::{Head, argmax};
@@ -119,24 +119,52 @@ pub fn cross_validate(
         protocol: Some(protocol),
         seed: trainer.seed,
         results: rows(corpus, &classes, outcomes, protocol.repeats, trainer.seed),
-        notes: (nameless * 100 > examples.len()).then_some(note).into_iter().collect(),
+        notes: (nameless * 100 > examples.len())
+            .then_some(note)
+            .into_iter()
+            .chain(one_artist_labels(corpus))
+            .collect(),
     })
 }
 
-/// Scores a trained model. Each label set goes to the head that has its labels.
+/// A note on each label whose songs are all in one group, and so are never in training when tested.
+fn one_artist_labels(corpus: &Corpus) -> Vec<String> {
+    let mut groups: BTreeMap<(usize, usize), BTreeSet<usize>> = BTreeMap::new();
+    for example in &corpus.examples {
+        for (set, class) in
+            example.labels.iter().enumerate().filter_map(|(set, class)| Some((set, (*class)?)))
+        {
+            groups.entry((set, class)).or_default().insert(example.group);
+        }
+    }
+    let note = |&(set, class): &(usize, usize)| {
+        format!(
+            "every `{}` song is by one artist, so that label cannot score on unseen artists",
+            corpus.label_sets[set].classes[class]
+        )
+    };
+    groups.iter().filter(|(_, groups)| groups.len() == 1).map(|(label, _)| note(label)).collect()
+}
+
+/// Scores a trained model. Each label set goes to the head that has most of its labels.
 pub fn score_model(model: &Model, corpus: &Corpus, seed: u64) -> Result<Evaluation, TrainError> {
     let heads: Vec<Option<&Head>> =
         corpus.label_sets.iter().map(|set| head_for(model, set)).collect();
     let mut notes = Vec::new();
-    for (set, _) in corpus.label_sets.iter().zip(&heads).filter(|(_, head)| head.is_none()) {
-        let known: Vec<String> = model.heads.iter().map(|head| head.classes.join(", ")).collect();
-        let shown = &set.classes[..set.classes.len().min(12)];
-        notes.push(format!(
-            "`{}` has the labels {}, and the model knows only {}",
-            set.name,
-            shown.join(", "),
-            known.join("; ")
-        ));
+    for (set, head) in corpus.label_sets.iter().zip(&heads) {
+        let is_unknown = |class: &&String| head.is_none_or(|head| !head.classes.contains(class));
+        let unknown: Vec<&str> =
+            set.classes.iter().filter(is_unknown).map(String::as_str).take(12).collect();
+        if !unknown.is_empty() {
+            let known: Vec<String> =
+                model.heads.iter().map(|head| head.classes.join(", ")).collect();
+            notes.push(format!(
+                "songs with the labels {} of `{}` are left out: the model knows only {}",
+                unknown.join(", "),
+                set.name,
+                known.join("; ")
+            ));
+        }
     }
     let examples: Vec<&Example> = corpus.examples.iter().collect();
     let classes: Vec<&[String]> =
@@ -162,11 +190,10 @@ pub fn score_model(model: &Model, corpus: &Corpus, seed: u64) -> Result<Evaluati
 }
 
 fn head_for<'a>(model: &'a Model, set: &LabelSet) -> Option<&'a Head> {
-    let able = model
-        .heads
-        .iter()
-        .filter(|head| set.classes.iter().all(|class| head.classes.contains(class)));
-    able.min_by_key(|head| head.name != set.name)
+    let shared =
+        |head: &Head| set.classes.iter().filter(|class| head.classes.contains(class)).count();
+    let able = model.heads.iter().filter(|head| shared(head) > 0);
+    able.max_by_key(|head| (shared(head), head.name == set.name))
 }
 
 fn predict(

@@ -1,6 +1,6 @@
 //! Seeded folds that keep groups whole and labels evenly spread.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -11,12 +11,39 @@ use crate::Example;
 /// A data set, a label set and a class.
 type Stratum = (usize, usize, usize);
 
-/// The fold of each example. Groups go, largest first, to the fold that most lacks their labels.
+/// The fold of each example, with every group kept whole.
 pub(crate) fn assign(examples: &[&Example], folds: usize, seed: u64) -> Vec<usize> {
-    let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    assign_splitting(examples, &BTreeSet::new(), folds, seed)
+}
+
+/// The groups that have over half of a class's songs. Without such a group the class cannot be learned.
+pub(crate) fn dominant_groups(examples: &[&Example], classes: &[usize]) -> BTreeSet<usize> {
+    let (mut totals, mut shares) = (BTreeMap::new(), BTreeMap::new());
+    for (example, class) in examples.iter().zip(classes) {
+        *totals.entry(class).or_insert(0) += 1;
+        *shares.entry((class, example.group)).or_insert(0) += 1;
+    }
+    shares
+        .iter()
+        .filter(|((class, _), share)| **share * 2 > totals[class])
+        .map(|((_, group), _)| *group)
+        .collect()
+}
+
+/// Groups go to the fold that most lacks their labels, and those in `split` go song by song.
+pub(crate) fn assign_splitting(
+    examples: &[&Example],
+    split: &BTreeSet<usize>,
+    folds: usize,
+    seed: u64,
+) -> Vec<usize> {
+    let mut members: BTreeMap<(usize, Option<usize>), Vec<usize>> = BTreeMap::new();
     let mut totals: BTreeMap<Stratum, f64> = BTreeMap::new();
     for (index, example) in examples.iter().enumerate() {
-        members.entry(example.group).or_default().push(index);
+        members
+            .entry((example.group, split.contains(&example.group).then_some(index)))
+            .or_default()
+            .push(index);
         strata(example).for_each(|stratum| *totals.entry(stratum).or_default() += 1.0);
     }
     let mut groups: Vec<Vec<usize>> = members.into_values().collect();
@@ -49,7 +76,7 @@ pub(crate) fn assign(examples: &[&Example], folds: usize, seed: u64) -> Vec<usiz
 
 /// How many groups the examples fall into.
 pub(crate) fn group_count(examples: &[&Example]) -> usize {
-    examples.iter().map(|example| example.group).collect::<std::collections::BTreeSet<_>>().len()
+    examples.iter().map(|example| example.group).collect::<BTreeSet<_>>().len()
 }
 
 fn strata(example: &Example) -> impl Iterator<Item = Stratum> {

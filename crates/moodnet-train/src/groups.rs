@@ -7,9 +7,21 @@ use unicode_normalization::char::is_combining_mark;
 
 use crate::Example;
 
-/// What follows one of these is a band or a guest, as in "Art Blakey & the Jazz Messengers".
+/// These part one artist from another, as in "Art Blakey & the Jazz Messengers".
 const JOINING_WORDS: &[&str] = &["&", "and", "feat", "featuring", "ft", "vs", "with"];
-const NOBODY: &[&str] = &["", "artist unknown", "artists various", "unknown", "va", "various"];
+const NOBODY: &[&str] = &[
+    "",
+    "artist unknown",
+    "artists various",
+    "unknown",
+    "va",
+    "various",
+    "band",
+    "friends",
+    "his orchestra",
+    "jr",
+    "orchestra",
+];
 
 #[derive(PartialEq, Eq, Hash)]
 enum Link {
@@ -42,28 +54,41 @@ fn root(parents: &mut [usize], mut index: usize) -> usize {
     index
 }
 
-/// The whole name and its leading artist, each as sorted words: "Brown, Ruth" is "Ruth Brown".
+/// The whole name and each artist in it, as sorted words: "Brown, Ruth" is "Ruth Brown".
 fn artist_keys(name: &str) -> Vec<String> {
     let plain: String = name
         .nfkd()
         .filter(|letter| !is_combining_mark(*letter) && !"'’.".contains(*letter))
         .collect();
-    let plain = plain.to_lowercase().replace(['&', '+', '/', ';'], " & ");
+    let plain = plain.to_lowercase().replace(['&', '+', '/', ';', '('], " & ").replace(',', " , ");
     // Catalogues tell namesakes apart in brackets, as in "X [1]".
-    let plain = plain.split(['[', '(']).next().unwrap_or_default();
-    let words = plain.split(|letter: char| !letter.is_alphanumeric() && letter != '&');
-    let words: Vec<&str> = words.filter(|word| !word.is_empty() && *word != "the").collect();
-    let lead = words.iter().take_while(|word| !JOINING_WORDS.contains(word)).count();
+    let plain = plain.split('[').next().unwrap_or_default();
+    let words = plain.split(|letter: char| !letter.is_alphanumeric() && !"&,".contains(letter));
+    let mut words: Vec<&str> = words.filter(|word| !word.is_empty() && *word != "the").collect();
+    // Between two names, "x" joins them.
+    for word in words.iter_mut().skip(1).rev().skip(1).filter(|word| **word == "x") {
+        *word = "&";
+    }
+    let mut names = vec![&words[..]];
+    for part in words.split(|word| JOINING_WORDS.contains(word)) {
+        // A comma parts a list of artists, or a surname from a first name, which is too common to link by.
+        let listed: Vec<&[&str]> = part.split(|word| *word == ",").collect();
+        let is_first_name = |index: usize| listed.len() == 2 && index == 1 && listed[1].len() == 1;
+        names.push(part);
+        names.extend(
+            (0..listed.len()).filter(|&index| !is_first_name(index)).map(|index| listed[index]),
+        );
+    }
     let key = |words: &[&str]| {
-        let mut words: Vec<&str> =
-            words.iter().copied().filter(|word| !JOINING_WORDS.contains(word)).collect();
+        let mut words: Vec<&str> = words
+            .iter()
+            .copied()
+            .filter(|word| *word != "," && !JOINING_WORDS.contains(word))
+            .collect();
         words.sort_unstable();
         words.join(" ")
     };
-    [key(&words), key(&words[..lead])]
-        .into_iter()
-        .filter(|key| !NOBODY.contains(&key.as_str()))
-        .collect()
+    names.into_iter().map(key).filter(|key| !NOBODY.contains(&key.as_str())).collect()
 }
 
 #[cfg(test)]
@@ -85,6 +110,9 @@ mod tests {
             ("Blakey, Art & the Jazz Messengers", "Art Blakey"),
             ("Björk", "BJORK feat. Someone"),
             ("X [1]", "X"),
+            ("Drake, Future", "Drake x Someone"),
+            ("Someone (feat. Drake)", "Drake"),
+            ("Ann Other, Jo Doe", "Doe, Jo"),
             ("AC/DC", "AC-DC"),
             ("R.E.M.", "REM"),
             ("Simon & Garfunkel", "Simon and Garfunkel"),
@@ -96,6 +124,7 @@ mod tests {
     #[test]
     fn other_artists_and_unknown_ones_do_not() {
         assert!(!same_group("Ruth Brown", "James Brown"));
+        assert!(!same_group("Brown, Ruth", "Etting, Ruth"));
         assert!(!same_group("Unknown Artist", "Unknown Artist"));
     }
 

@@ -94,7 +94,7 @@ fn a_bad_csv_file_gives_its_cause() {
         ("audio,artist\nb.mp3,Bo\n", "no label column"),
         ("audio,mood\n", "no labelled songs"),
         ("audio,mood,Mood\n", "two columns are named `mood`"),
-        ("audio,artist,mood\nb.mp3,Brown, Ruth,sad\n", "line 2 has 4 cells"),
+        ("audio,artist,mood\nb.mp3,Brown, Ruth,sad\n", "line 2: the row has 4 cells"),
         ("audio,mood\n\"b.mp3,sad\nb.mp3,sad\n", "closing quote"),
     ] {
         let message = open_csv(text.as_bytes()).unwrap_err();

@@ -138,6 +138,23 @@ fn word_vectors_teach_unseen_words_and_are_not_needed_afterwards() {
 }
 
 #[test]
+fn a_label_by_one_artist_is_still_learned_and_its_score_explained() {
+    let mut corpus = corpus(120, 2.0);
+    for song in corpus.examples.iter_mut().step_by(4) {
+        song.group = 0;
+    }
+    let model = trainer(&[]).train(&corpus, None).unwrap();
+    let on_own_songs = moodnet_train::score_model(&model, &corpus, 0).unwrap();
+    assert!(accuracy(&on_own_songs, View::Audio) > 0.95);
+    assert!(
+        evaluate(&corpus, &[])
+            .notes
+            .iter()
+            .any(|note| note.contains("every `happy` song is by one artist"))
+    );
+}
+
+#[test]
 fn too_few_artists_and_cancelling_are_errors() {
     let few =
         cross_validate(&trainer(&[]), &corpus(3, 1.0), PROTOCOL, &|_| ControlFlow::Continue(()));

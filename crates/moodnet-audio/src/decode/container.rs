@@ -33,6 +33,8 @@ const FOREIGN_FORMATS: &[(usize, &[u8], &str)] = &[
     (8, b"AVI ", "AVI"),
     (28, b"Speex   ", "Speex"),
 ];
+/// Surround CDs store these streams as if they were PCM: 14- and 16-bit DTS, and IEC 61937.
+const BITSTREAM_MARKS: [&[u8]; 3] = [b"\xff\x1f\x00\xe8", b"\xfe\x7f\x01\x80", b"\x72\xf8\x1f\x4e"];
 const TRANSPORT_PACKET_BYTES: usize = 188;
 
 pub(super) struct AudioFile {
@@ -41,7 +43,6 @@ pub(super) struct AudioFile {
     pub body: Range<u64>,
     /// The first bytes of the body.
     pub head: Vec<u8>,
-    pub foreign_format: Option<&'static str>,
 }
 
 impl AudioFile {
@@ -58,17 +59,24 @@ impl AudioFile {
         let start = end_of_leading_tags(&handle, metadata.len())?;
         let end = start_of_trailing_tags(&handle, metadata.len())?.max(start);
         let head = read_at(&handle, start, 8192)?;
-        Ok(Self { foreign_format: foreign_format(&head), handle, body: start..end, head })
+        Ok(Self { handle, body: start..end, head })
     }
-}
 
-fn foreign_format(head: &[u8]) -> Option<&'static str> {
-    let has = |offset: usize, signature: &[u8]| {
-        head.get(offset..).is_some_and(|rest| rest.starts_with(signature))
-    };
-    let is_transport_stream = (0..8).all(|packet| has(packet * TRANSPORT_PACKET_BYTES, b"G"));
-    let known = FOREIGN_FORMATS.iter().find(|(offset, signature, _)| has(*offset, signature));
-    known.map(|format| format.2).or(is_transport_stream.then_some("MPEG transport stream"))
+    /// Whether the body has these bytes at this offset.
+    pub fn has(&self, offset: usize, signature: &[u8]) -> bool {
+        self.head.get(offset..).is_some_and(|rest| rest.starts_with(signature))
+    }
+
+    /// The name of the file's format, if only ffmpeg reads it.
+    pub fn foreign_format(&self) -> Option<&'static str> {
+        let has = |offset, signature| self.has(offset, signature);
+        if has(8, b"WAVE") && self.head.windows(4).any(|bytes| BITSTREAM_MARKS.contains(&bytes)) {
+            return Some("DTS or AC-3 inside WAV");
+        }
+        let is_transport_stream = (0..8).all(|packet| has(packet * TRANSPORT_PACKET_BYTES, b"G"));
+        let known = FOREIGN_FORMATS.iter().find(|(offset, signature, _)| has(*offset, signature));
+        known.map(|format| format.2).or(is_transport_stream.then_some("MPEG transport stream"))
+    }
 }
 
 fn read_at(mut file: &File, offset: u64, length: u64) -> io::Result<Vec<u8>> {

@@ -13,9 +13,9 @@ const FRAME_BYTES: usize = 8;
 
 /// Playlist formats are left out: they would make ffmpeg open other files and URLs.
 const DEMUXERS: &str = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,dtshd,eac3,flac,flv,iff,loas,\
-    matroska,mlp,mov,mp3,mpc,mpc8,mpeg,mpegts,ogg,oma,rm,shn,tak,truehd,tta,w64,wav,wv";
+    matroska,mlp,mov,mp3,mpc,mpc8,mpeg,mpegts,ogg,oma,rm,shn,spdif,tak,truehd,tta,w64,wav,wv";
 
-/// Decodes the first audio track. `otherwise` is the error so far, kept unless ffmpeg knows better.
+/// Decodes the default audio track. `otherwise` is the error so far, kept unless ffmpeg knows better.
 pub(super) fn decode<S: SampleSink>(
     path: &Path,
     output: &mut MonoOutput<S>,
@@ -30,7 +30,7 @@ pub(super) fn decode<S: SampleSink>(
         .args(["-nostdin", "-v", "error", "-threads", "1", "-protocol_whitelist", "file"])
         .args(["-format_whitelist", DEMUXERS, "-i"])
         .arg(input)
-        .args(["-map", "0:a:0", "-ac", "2", "-ar", &RATE_HZ.to_string(), "-f", "f32le", "-"])
+        .args(["-vn", "-sn", "-dn", "-ac", "2", "-ar", &RATE_HZ.to_string(), "-f", "f32le", "-"])
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(messages.try_clone()?)
@@ -47,12 +47,12 @@ pub(super) fn decode<S: SampleSink>(
     let log = String::from_utf8_lossy(&log);
     if status.success() && output.duration > 0.0 {
         if !log.is_empty() {
-            output.note("ffmpeg skipped damaged parts; the rest was used");
+            output.note("ffmpeg skipped damaged parts; what is intact was used");
         }
         return Ok(());
     }
     Err(match otherwise {
-        AudioError::NeedsFfmpeg(_) if log.contains("matches no streams") => {
+        AudioError::NeedsFfmpeg(_) if log.contains("does not contain any stream") => {
             AudioError::NoAudioTrack
         }
         AudioError::NeedsFfmpeg(format) => {

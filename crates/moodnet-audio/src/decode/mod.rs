@@ -2,10 +2,12 @@
 
 mod builtin;
 mod container;
+mod damage;
 mod downmix;
 mod ffmpeg;
 mod mpeg;
 mod opus;
+mod reader;
 mod resample;
 
 use std::io::{Read, Seek, SeekFrom};
@@ -67,7 +69,7 @@ pub fn decode<S: SampleSink>(
         let mut output = MonoOutput::new(rate_hz, new_sink());
         ffmpeg::decode(path, &mut output, otherwise).map(|()| output.finish())
     };
-    if let Some(format) = file.foreign_format {
+    if let Some(format) = file.foreign_format() {
         return through_ffmpeg(AudioError::NeedsFfmpeg(format.into()));
     }
     let mut output = MonoOutput::new(rate_hz, new_sink());
@@ -76,17 +78,30 @@ pub fn decode<S: SampleSink>(
         Err(error @ (AudioError::Io(_) | AudioError::NoAudioTrack)) => return Err(error),
         Err(error) => return through_ffmpeg(error),
     };
-    if track.may_be_he_aac() {
-        match through_ffmpeg(AudioError::NeedsFfmpeg("HE-AAC".into())) {
+    if let Some(shortcoming) = track.shortcoming() {
+        match through_ffmpeg(AudioError::NotAudio) {
             Ok(decoded) => return Ok(decoded),
-            Err(_) => output.note("if this is HE-AAC, its treble was lost: that needs ffmpeg"),
+            Err(_) => output.note(shortcoming),
         }
     }
-    match track.decode(&mut output) {
-        Ok(()) => Ok(output.finish()),
-        Err(error @ (AudioError::NeedsFfmpeg(_) | AudioError::NotAudio)) => through_ffmpeg(error),
-        Err(error) => Err(error),
+    let declared = track.declared_seconds.unwrap_or(0.0);
+    let outcome = match track.decode(&mut output) {
+        Err(error @ (AudioError::NeedsFfmpeg(_) | AudioError::NotAudio)) => {
+            return through_ffmpeg(error);
+        }
+        Err(error @ (AudioError::Io(_) | AudioError::OverLimit(_))) => return Err(error),
+        outcome => outcome,
+    };
+    // ffmpeg finds its way back into more kinds of damaged container.
+    let has_lost_much =
+        output.duration < 0.9 * declared && (outcome.is_err() || !output.notes.is_empty());
+    if has_lost_much
+        && let Ok(decoded) = through_ffmpeg(AudioError::NotAudio)
+        && decoded.duration > (output.duration + 1.0).max(declared / 2.0)
+    {
+        return Ok(decoded);
     }
+    outcome.map(|()| output.finish())
 }
 
 /// A hash of the file's audio packets, which renaming or retagging does not change.
@@ -95,7 +110,7 @@ pub fn decode<S: SampleSink>(
 pub fn fingerprint(path: &Path) -> Result<u64, AudioError> {
     let mut file = AudioFile::open(path)?;
     let mut hash = Xxh3::new();
-    if file.foreign_format.is_none()
+    if file.foreign_format().is_none()
         && let Ok(track) = builtin::Track::open(&file)
         && track.hash_packets(&mut hash)
     {

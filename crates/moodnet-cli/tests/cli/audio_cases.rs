@@ -285,6 +285,49 @@ fn other_codecs_and_videos_give_nearly_the_same_scores() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
+fn cut_or_holed_containers_give_what_is_intact_with_a_note() {
+    for scratch in [Scratch::new(), Scratch::with_ffmpeg()] {
+        for (name, options) in
+            [("a.m4a", "-movflags +faststart"), ("a.ogg", ""), ("a.flac", ""), ("a.mka", "")]
+        {
+            scratch.convert(name, options);
+            let mut bytes = fs::read(scratch.path(name)).unwrap();
+            let cut = bytes.len() * 7 / 10;
+            if name == "a.mka" {
+                bytes[cut..cut + 16_000].fill(0)
+            } else {
+                bytes.truncate(cut)
+            }
+            let result = scratch.analyze_bytes(name, bytes);
+            assert_says(&result, "what is intact was used");
+            assert!(result["duration"].as_f64().unwrap() > 19.0, "{result}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn the_default_track_and_a_dts_stream_inside_wav_are_heard_as_a_player_would() {
+    let scratch = Scratch::with_ffmpeg();
+    let tracks = "-f lavfi -i anoisesrc=d=30 -map 1:a -map 0:a -c:a flac -disposition:a:0 0 -disposition:a:1 default";
+    scratch.convert("two.mkv", tracks);
+    scratch.convert("raw.dts", "-strict -2");
+    let header =
+        wav(&vec![0.0; fs::read(scratch.path("raw.dts")).unwrap().len() / 4], RATE, &[1.0, 1.0]);
+    let swapped = fs::read(scratch.path("raw.dts"))
+        .unwrap()
+        .chunks(2)
+        .flat_map(|pair| [pair[1], pair[0]])
+        .collect::<Vec<_>>();
+    scratch.write("cd.wav", [&header[..44], &swapped].concat());
+    for name in ["two.mkv", "cd.wav"] {
+        let moved = distance(&scratch.original(), &scratch.analyze(&[name]));
+        assert!(moved < 0.05, "{name}: {moved}");
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
 fn a_playlist_does_not_make_ffmpeg_open_other_files() {
     let scratch = Scratch::with_ffmpeg();
     scratch.write("other.mp3", fs::read(example()).unwrap());

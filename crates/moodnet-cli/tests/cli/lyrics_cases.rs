@@ -59,6 +59,7 @@ fn lyrics_beside_the_song_are_found_in_any_letter_case() {
         ("song.Srt", &srt),
         ("Song.TXT", &clean()),
         ("Song.mp3.txt", &clean()),
+        ("Song.en.srt", &srt),
     ] {
         let scratch = with_song();
         scratch.write(name, text);
@@ -115,6 +116,36 @@ fn synchronised_and_user_defined_id3_frames_are_found() {
         let scratch = with_song();
         tag.save_to_path(scratch.path("Song.mp3"), WriteOptions::default()).unwrap();
         assert_read_as_clean(&scratch, &scratch.analyze(&["Song.mp3"]));
+    }
+}
+
+#[test]
+fn a_flawed_frame_does_not_hide_the_lyrics() {
+    let scratch = Scratch::new();
+    let frame =
+        |id: &[u8], body: &[u8]| [id, &(body.len() as u32).to_be_bytes(), &[0, 0], body].concat();
+    let frames =
+        [frame(b"TYER", b"\0Unknown"), frame(b"USLT", format!("\0eng\0{}", clean()).as_bytes())]
+            .concat();
+    let size = [0, 0, (frames.len() >> 7) as u8, (frames.len() & 0x7f) as u8];
+    let song = [b"ID3\x03\0\0", &size[..], &frames, &fixture("mono-22k.mp3")].concat();
+    assert_read_as_clean(&scratch, &scratch.analyze_bytes("song.mp3", song));
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn lyrics_that_ffmpeg_carried_over_are_found() {
+    let scratch = Scratch::new();
+    for name in ["a.flac", "a.opus", "a.ogg", "a.mp3"] {
+        let mut ffmpeg = assert_cmd::Command::new("ffmpeg");
+        ffmpeg.arg("-i").arg(example()).args([
+            "-t",
+            "4",
+            "-metadata",
+            &format!("lyrics-eng={}", clean()),
+        ]);
+        ffmpeg.arg(scratch.path(name)).assert().success();
+        assert_read_as_clean(&scratch, &scratch.analyze(&[name]));
     }
 }
 
@@ -179,6 +210,10 @@ fn text_that_is_not_readable_lyrics_is_set_aside_with_a_note() {
     let log = "Exact Audio Copy V1.6\nEAC extraction logfile\nThere were no errors in the whole of this disc";
     for (text, reason) in [
         ("Instrumental", "placeholder"),
+        (
+            "[00:01]Guitar: Jo\n[00:02]Bass: Al\n[00:03]Drums: Bo\n[00:04]Piano: Li\n[00:05]Instrumental",
+            "placeholder",
+        ),
         ("Cette chanson est instrumentale", "placeholder"),
         ("[00:00.00]此歌曲为没有填词的纯音乐，请您欣赏", "placeholder"),
         ("Инструментальная композиция", "placeholder"),

@@ -8,6 +8,7 @@ use moodnet::{Error, is_audio_file, walk_files};
 use moodnet_lyrics::LyricsFinder;
 
 use super::{CLUSTERS, Dataset, Entry, LyricsSource, label_name};
+use crate::corpus::MIN_SONGS_PER_LABEL;
 
 pub(super) fn read(folder: &Path) -> Result<Dataset, Error> {
     let mut dataset = Dataset::default();
@@ -30,7 +31,12 @@ pub(super) fn read(folder: &Path) -> Result<Dataset, Error> {
         let cause = "not a data set; give a CSV file, or a folder that holds a folder of songs for each label";
         return Err(Error::file(folder, cause));
     }
-    let are_all = |names: &[&str]| files.iter().all(|(label, _)| names.contains(&label.as_str()));
+    // A stray folder, too small to be learned, does not decide the set's name.
+    let labels: Vec<&[(String, PathBuf)]> = files.chunk_by(|a, b| a.0 == b.0).collect();
+    let least = labels.iter().map(|files| files.len()).max().unwrap_or(0).min(MIN_SONGS_PER_LABEL);
+    let are_all = |names: &[&str]| {
+        labels.iter().all(|files| files.len() < least || names.contains(&files[0].0.as_str()))
+    };
     let set = if are_all(&QUADRANTS) {
         "mood"
     } else if are_all(&CLUSTERS) {

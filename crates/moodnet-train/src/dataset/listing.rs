@@ -11,13 +11,25 @@ use super::{Dataset, Entry, LyricsSource, label_name, tidy};
 const AUDIO: &[&str] =
     &["audio", "audio file", "audio path", "path", "file", "filename", "file name", "file path"];
 const LYRICS: &[&str] = &["lyrics", "lyric", "lyrics file", "lyrics path"];
-const ARTIST: &[&str] = &["artist", "artists", "artist name", "performer"];
+const ARTIST: &[&str] = &[
+    "artist",
+    "artists",
+    "artist name",
+    "artist name(s)",
+    "artist(s)",
+    "band",
+    "singer",
+    "performer",
+];
 /// Columns that describe a song without labelling it.
 const DETAILS: &[&str] = &[
     "",
     "#",
     "album",
     "album artist",
+    "album name",
+    "track name",
+    "track uri",
     "bpm",
     "comment",
     "comments",
@@ -48,6 +60,7 @@ struct Columns {
     lyrics: Option<usize>,
     artist: Option<usize>,
     labels: Vec<(usize, String)>,
+    count: usize,
 }
 
 /// Paths are relative to the file. `wanted` names columns that are labels whatever they are called.
@@ -62,6 +75,7 @@ pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
                     .any(|name| is_named(column, name)))
     };
     let columns = Columns {
+        count: table.header.len(),
         audio: table.column(AUDIO),
         lyrics: table.column(LYRICS),
         artist: table.column(ARTIST),
@@ -95,6 +109,13 @@ pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
 
 impl Columns {
     fn entry(&self, row: &TableRow, folder: &Path) -> Result<Entry, String> {
+        if row.cells.len() > self.count {
+            return Err(format!(
+                "the row has {} cells and the header {}; a cell that holds the separator needs quotes",
+                row.cells.len(),
+                self.count
+            ));
+        }
         let cell = |column| {
             row.get(column)
                 .filter(|cell| !BLANKS.iter().any(|blank| cell.eq_ignore_ascii_case(blank)))
@@ -117,7 +138,9 @@ impl Columns {
         }
         let mut audio = cell(self.audio).map(|name| locate(folder, name)).transpose()?;
         let lyrics = match cell(self.lyrics) {
-            Some(name) if is_file_name(name) => LyricsSource::File(locate(folder, name)?),
+            Some(name) if is_file_name(name) || locate(folder, name).is_ok() => {
+                LyricsSource::File(locate(folder, name)?)
+            }
             Some(text) => LyricsSource::Text(text.to_owned()),
             None => match audio.take_if(|path| is_lyrics_file(path)) {
                 Some(path) => LyricsSource::File(path),

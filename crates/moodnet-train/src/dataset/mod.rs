@@ -94,6 +94,12 @@ impl Dataset {
             .into_owned();
         Ok(dataset)
     }
+
+    /// Whether any song is labelled in the set of this name.
+    pub fn has_label_set(&self, name: &str) -> bool {
+        let name = tidy(name);
+        self.entries.iter().flat_map(|entry| &entry.labels).any(|(set, _)| *set == name)
+    }
 }
 
 fn open_folder(folder: &Path) -> Result<Dataset, Error> {
@@ -130,15 +136,15 @@ fn read_listing(path: &Path) -> Result<String, Error> {
     moodnet_lyrics::read_text(path, MAX_LISTING_BYTES).map_err(|error| Error::file(path, error))
 }
 
-/// Lowercase, composed, and with single spaces.
+/// Lowercase, in plain letters, and with single spaces.
 fn tidy(name: &str) -> String {
-    let name: String = unicode_normalization::UnicodeNormalization::nfc(name).collect();
+    let name: String = unicode_normalization::UnicodeNormalization::nfkc(name).collect();
     name.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A label's usual name: "Q1" is "happy", and "Cluster 1" is "rousing".
 fn label_name(label: &str) -> String {
-    let label = tidy(label);
+    let label = tidy(label.trim_end_matches(['.', ' ']));
     let numbered = |prefix: &str, names: &[&'static str]| {
         let number: usize = label.strip_prefix(prefix)?.trim().parse().ok()?;
         names.get(number.checked_sub(1)?).copied()

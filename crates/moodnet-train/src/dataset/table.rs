@@ -19,7 +19,7 @@ pub(super) struct Table {
 pub(super) struct TableRow {
     /// The line of the file on which the row starts.
     pub line: usize,
-    cells: Vec<String>,
+    pub cells: Vec<String>,
 }
 
 impl TableRow {
@@ -49,18 +49,6 @@ impl Table {
         let rows: Vec<TableRow> =
             rows.filter(|row| !row.cells.is_empty() && !repeats_header(row)).collect();
 
-        if let Some(row) = rows.iter().find(|row| row.cells.len() > header.len()) {
-            return Err(Error::file(
-                path,
-                format!(
-                    "line {} has {} cells and the header has {}; put quotes around a cell that holds `{}`",
-                    row.line,
-                    row.cells.len(),
-                    header.len(),
-                    separator.escape_ascii()
-                ),
-            ));
-        }
         let mut named = header.iter().enumerate().filter(|(_, name)| !name.is_empty());
         if let Some((_, name)) = named.find(|(index, name)| header[..*index].contains(name)) {
             return Err(Error::file(path, format!("two columns are named `{name}`")));

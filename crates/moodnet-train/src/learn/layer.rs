@@ -11,6 +11,7 @@ use super::softmax::{self, Design, Prior};
 const TRUST_PENALTY: f64 = 5.0;
 const CROSS_PENALTY: f64 = 300.0;
 const BIAS_PENALTY: f64 = 50.0;
+const MIN_TRUST_SHARE: f64 = 0.05;
 const EPOCHS: usize = 200;
 
 /// Parameters: one trust a classifier, `[inputs, classes]` cross weights, and the bias.
@@ -42,8 +43,12 @@ pub(super) fn fit(
         .collect();
     let centre =
         Array1::from_shape_fn(strength.len(), |index| trusts.get(index).copied().unwrap_or(0.0));
-    let (parameters, loss) =
+    let (mut parameters, loss) =
         softmax::fit(&stack, targets, &Prior { centre: centre.clone(), strength }, centre, EPOCHS);
+    // Out-of-fold outputs of a classifier that knows nothing are slightly wrong, never to be turned round.
+    for (trust, expected) in parameters.iter_mut().zip(trusts) {
+        *trust = trust.max(MIN_TRUST_SHARE * expected);
+    }
     let (weights, bias) = stack.layer(&parameters);
     (super::to_linear(&weights, &bias), loss)
 }

@@ -126,7 +126,7 @@ impl Trainer {
         model.heads = heads.collect();
         if model.heads.is_empty() {
             return Err(TrainError::Data(format!(
-                "recipe {} has too little to learn from: it needs {MIN_SONGS} or more songs by 2 or more artists, with {} for every label",
+                "recipe {} has too little to learn from: it needs {MIN_SONGS} or more  songs, with {} for every label",
                 self.recipe.name,
                 match self.recipe.modalities[..] {
                     [Modality::Audio] => "audio",
@@ -182,7 +182,9 @@ impl Trainer {
     ) -> Option<Head> {
         let examples: Vec<&Example> = songs.iter().map(|song| song.0).collect();
         let targets: Vec<usize> = songs.iter().map(|song| song.2).collect();
-        let folds = folds::assign(&examples, self.recipe.fusion.folds, self.seed);
+        let dominant = folds::dominant_groups(&examples, &targets);
+        let folds =
+            folds::assign_splitting(&examples, &dominant, self.recipe.fusion.folds, self.seed);
         let having = |side: fn(&Sides<Features>) -> Option<&Features>| {
             let rows =
                 songs.iter().enumerate().filter_map(|(index, song)| Some((index, side(song.1)?)));
