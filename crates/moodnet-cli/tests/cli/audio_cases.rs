@@ -294,9 +294,9 @@ fn cut_or_holed_containers_give_what_is_intact_with_a_note() {
             let mut bytes = fs::read(scratch.path(name)).unwrap();
             let cut = bytes.len() * 7 / 10;
             if name == "a.mka" {
-                bytes[cut..cut + 16_000].fill(0)
+                bytes[cut..cut + 16_000].fill(0);
             } else {
-                bytes.truncate(cut)
+                bytes.truncate(cut);
             }
             let result = scratch.analyze_bytes(name, bytes);
             assert_says(&result, "what is intact was used");
