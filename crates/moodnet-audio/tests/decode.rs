@@ -1,5 +1,8 @@
 //! Decoding, on fixtures that `scripts/codec_fixtures.sh` makes from the example song.
 
+#[path = "support/wav.rs"]
+mod wav;
+
 use std::f64::consts::TAU;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,18 +29,7 @@ fn saved(bytes: &[u8]) -> tempfile::NamedTempFile {
 
 fn float_wav(rate: u32, samples: impl Iterator<Item = f32>) -> Vec<u8> {
     let data: Vec<u8> = samples.flat_map(f32::to_le_bytes).collect();
-    let size = data.len() as u32;
-    let format = [16, 3 | 1 << 16, rate, 4 * rate, 4 | 32 << 16].map(u32::to_le_bytes).concat();
-    [
-        b"RIFF",
-        &(size + 36).to_le_bytes()[..],
-        b"WAVEfmt ",
-        &format,
-        b"data",
-        &size.to_le_bytes(),
-        &data,
-    ]
-    .concat()
+    wav::wav_file(3, 32, 1, rate, &data)
 }
 
 /// The ratio of signal to error in decibels, at the best gain.

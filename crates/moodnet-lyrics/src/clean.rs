@@ -123,13 +123,9 @@ fn without_page_head(text: &str) -> &str {
     let Some(title_end) = head.find(" lyrics") else { return text };
     let rest = &text[title_end + " lyrics".len()..];
     let is_scraped = has_contributors || text.ends_with("Embed");
-    if !is_scraped
-        && rest.starts_with([' ', ',', '.', '!', '?'])
-        && !head.trim_end().ends_with("lyrics")
-    {
-        return text;
-    }
-    if !is_scraped && title_end > MAX_CREDIT_BYTES {
+    let is_mid_sentence =
+        rest.starts_with([' ', ',', '.', '!', '?']) && !head.trim_end().ends_with("lyrics");
+    if !is_scraped && (is_mid_sentence || title_end > MAX_CREDIT_BYTES) {
         return text;
     }
     // A blurb breaks off with an ellipsis.

@@ -95,14 +95,13 @@ impl LyricsFinder {
 fn list(folder: &Path) -> Listing {
     let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
     let paths = entries.map(|entry| folder.join(entry.file_name()));
-    let mut paths: Vec<PathBuf> = paths.filter(|path| is_lyrics_file(path)).collect();
-    let mut listing: Listing = paths.iter().map(|path| (key(path), path.clone())).collect();
+    let mut files: Vec<(String, PathBuf)> =
+        paths.filter(|path| is_lyrics_file(path)).map(|path| (key(&path), path)).collect();
+    let mut listing: Listing = files.iter().cloned().collect();
     // Downloaders add a language, as in "song.en.vtt". Of several, English is taken.
-    paths.sort_by_cached_key(|path| (!key(path).contains(".en"), path.clone()));
-    for path in paths {
-        if let Some(parts) =
-            pattern!(r"^(.+)\.[a-z]{2}(?:-[a-z]+)?(\.[a-z]{3})$").captures(&key(&path))
-        {
+    files.sort_by_cached_key(|(key, path)| (!key.contains(".en"), path.clone()));
+    for (key, path) in files {
+        if let Some(parts) = pattern!(r"^(.+)\.[a-z]{2}(?:-[a-z]+)?(\.[a-z]{3})$").captures(&key) {
             listing.entry(format!("{}{}", &parts[1], &parts[2])).or_insert(path);
         }
     }

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt::Write;
 use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 
 use lofty::config::{ParseOptions, ParsingMode};
@@ -12,6 +13,7 @@ use lofty::id3::v2::{
     Frame, Id3v2Tag, SyncTextContentType, SynchronizedTextFrame, TimestampFormat,
 };
 use lofty::mp4::{AtomData, AtomIdent, Ilst};
+use lofty::ogg::tag::VorbisComments;
 use lofty::ogg::{OpusFile, VorbisFile};
 use lofty::probe::Probe;
 use lofty::tag::{Accessor, ItemKey, Tag, TagType};
@@ -26,31 +28,51 @@ fn options() -> ParseOptions {
     options.read_properties(false).read_cover_art(false)
 }
 
+/// A file's tags, and its Vorbis comments, of which the generic tag forgets the custom ones.
+type Tags = (TaggedFile, Option<VorbisComments>);
+
 /// `None` for a format whose tags lofty does not know.
-fn read(path: &Path) -> Result<Option<TaggedFile>, Box<dyn Error>> {
+fn read(path: &Path) -> Result<Option<Tags>, Box<dyn Error>> {
     if !path.is_file() {
         return Ok(None);
     }
     let probe = Probe::open(path)?.options(options()).guess_file_type()?;
-    match probe.read() {
-        Ok(file) => Ok(Some(file)),
+    let tags = match probe.file_type() {
+        Some(FileType::Flac) => read_as(probe, FlacFile::vorbis_comments),
+        Some(FileType::Opus) => read_as(probe, |file: &OpusFile| Some(file.vorbis_comments())),
+        Some(FileType::Vorbis) => read_as(probe, |file: &VorbisFile| Some(file.vorbis_comments())),
+        _ => probe.read().map(|file| (file, None)).map_err(Into::into),
+    };
+    match tags {
         // lofty takes some other formats for MP3, and then fails on them.
         Err(_) if FileType::from_path(path).is_none() => Ok(None),
-        Err(error) => Err(error.into()),
+        tags => tags.map(Some),
     }
+}
+
+fn read_as<F: AudioFile + Into<TaggedFile>>(
+    probe: Probe<BufReader<File>>,
+    comments: fn(&F) -> Option<&VorbisComments>,
+) -> Result<Tags, Box<dyn Error>> {
+    let file = F::read_from(&mut probe.into_inner(), options())?;
+    let comments = comments(&file).cloned();
+    Ok((file.into(), comments))
 }
 
 /// The artist that the file's tags name.
 pub fn artist_tag(path: &Path) -> Option<String> {
-    read(path).ok()??.tags().iter().find_map(|tag| tag.artist().map(String::from))
+    let (file, _) = read(path).ok()??;
+    file.tags().iter().find_map(|tag| tag.artist().map(String::from))
 }
 
 /// The name and text of each tag that holds lyrics, with timed frames first and written as LRC.
 pub(crate) fn lyrics(path: &Path) -> Result<Vec<(&'static str, String)>, Box<dyn Error>> {
-    let Some(file) = read(path)? else { return Ok(Vec::new()) };
+    let Some((file, comments)) = read(path)? else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     for tag in file.tags() {
-        found.extend(synchronized_frames(tag).map(|text| (SYNCED, text)));
+        let id3 = (tag.tag_type() == TagType::Id3v2).then(|| Id3v2Tag::from(tag.clone()));
+        let frames: Vec<Frame<'_>> = id3.into_iter().flatten().collect();
+        found.extend(frames.iter().filter_map(synchronized_frame).map(|text| (SYNCED, text)));
         for key in [ItemKey::Lyrics, ItemKey::UnsyncLyrics] {
             let values: Vec<&str> = tag.get_strings(key).collect();
             // Some taggers write a value for each line.
@@ -60,7 +82,7 @@ pub(crate) fn lyrics(path: &Path) -> Result<Vec<(&'static str, String)>, Box<dyn
                 found.extend(values.into_iter().map(|text| (PLAIN, text.to_owned())));
             }
         }
-        let custom = custom_fields(tag, file.file_type(), path)?.into_iter();
+        let custom = custom_fields(tag, &frames, comments.as_ref()).into_iter();
         found.extend(custom.filter(|(name, _)| names_lyrics(name)).map(|(_, text)| (PLAIN, text)));
     }
     found.dedup();
@@ -74,21 +96,21 @@ fn names_lyrics(name: &str) -> bool {
     ["lyrics", "unsyncedlyrics", "syncedlyrics", "uslt"].contains(&name)
 }
 
-/// The names and values of text fields that lofty has no key for.
+/// The names and values of text fields that lofty has no key for. `frames` are the tag's own.
 fn custom_fields(
     tag: &Tag,
-    format: FileType,
-    path: &Path,
-) -> Result<Vec<(String, String)>, Box<dyn Error>> {
-    Ok(match tag.tag_type() {
+    frames: &[Frame<'_>],
+    comments: Option<&VorbisComments>,
+) -> Vec<(String, String)> {
+    match tag.tag_type() {
         TagType::Id3v2 => {
-            let field = |frame| match frame {
+            let field = |frame: &Frame<'_>| match frame {
                 Frame::UserText(text) => {
                     Some((text.description.to_string(), text.content.to_string()))
                 }
                 _ => None,
             };
-            Id3v2Tag::from(tag.clone()).into_iter().filter_map(field).collect()
+            frames.iter().filter_map(field).collect()
         }
         TagType::Mp4Ilst => {
             let field = |atom: lofty::mp4::Atom<'_>| match (atom.ident(), atom.data().next()?) {
@@ -99,31 +121,18 @@ fn custom_fields(
             };
             Ilst::from(tag.clone()).into_iter().filter_map(field).collect()
         }
-        // The generic tag forgets these, so the file is read again.
         TagType::VorbisComments => {
-            let file = &mut std::io::BufReader::new(File::open(path)?);
-            let comments = match format {
-                FileType::Flac => FlacFile::read_from(file, options())?.vorbis_comments().cloned(),
-                FileType::Opus => {
-                    Some(OpusFile::read_from(file, options())?.vorbis_comments().clone())
-                }
-                FileType::Vorbis => {
-                    Some(VorbisFile::read_from(file, options())?.vorbis_comments().clone())
-                }
-                _ => None,
-            };
-            let items = comments.unwrap_or_default().take_items();
-            items
-                .filter(|(name, _)| ItemKey::from_key(TagType::VorbisComments, name).is_none())
-                .collect()
+            let items = comments.into_iter().flat_map(VorbisComments::items);
+            let custom = items
+                .filter(|(name, _)| ItemKey::from_key(TagType::VorbisComments, name).is_none());
+            custom.map(|(name, text)| (name.into(), text.into())).collect()
         }
         _ => Vec::new(),
-    })
+    }
 }
 
-fn synchronized_frames(tag: &Tag) -> impl Iterator<Item = String> {
-    let frames = (tag.tag_type() == TagType::Id3v2).then(|| Id3v2Tag::from(tag.clone()));
-    frames.into_iter().flatten().filter_map(|frame| match frame {
+fn synchronized_frame(frame: &Frame<'_>) -> Option<String> {
+    match frame {
         Frame::Binary(binary) if binary.id().as_str() == "SYLT" => {
             // lofty refuses a frame whose language was left blank.
             let mut data = binary.data.to_vec();
@@ -131,7 +140,7 @@ fn synchronized_frames(tag: &Tag) -> impl Iterator<Item = String> {
             synchronized_text(&SynchronizedTextFrame::parse(&data, binary.flags()).ok()?)
         }
         _ => None,
-    })
+    }
 }
 
 fn synchronized_text(frame: &SynchronizedTextFrame<'_>) -> Option<String> {

@@ -169,6 +169,11 @@ impl LabelSet {
 }
 
 impl Example {
+    /// Each label set that the song is in, and its class there.
+    pub(crate) fn classes(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.labels.iter().enumerate().filter_map(|(set, class)| Some((set, (*class)?)))
+    }
+
     fn add_audio(&mut self, path: &Path, cache: &FeatureCache) -> Result<(), Error> {
         let (fingerprint, descriptors) = cache.describe(path)?;
         self.fingerprints.push(fingerprint);

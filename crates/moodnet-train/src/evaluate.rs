@@ -131,10 +131,8 @@ pub fn cross_validate(
 fn one_artist_labels(corpus: &Corpus) -> Vec<String> {
     let mut groups: BTreeMap<(usize, usize), BTreeSet<usize>> = BTreeMap::new();
     for example in &corpus.examples {
-        for (set, class) in
-            example.labels.iter().enumerate().filter_map(|(set, class)| Some((set, (*class)?)))
-        {
-            groups.entry((set, class)).or_default().insert(example.group);
+        for label in example.classes() {
+            groups.entry(label).or_default().insert(example.group);
         }
     }
     let note = |&(set, class): &(usize, usize)| {

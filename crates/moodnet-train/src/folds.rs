@@ -80,11 +80,7 @@ pub(crate) fn group_count(examples: &[&Example]) -> usize {
 }
 
 fn strata(example: &Example) -> impl Iterator<Item = Stratum> {
-    example
-        .labels
-        .iter()
-        .enumerate()
-        .filter_map(|(set, class)| Some((example.dataset, set, (*class)?)))
+    example.classes().map(|(set, class)| (example.dataset, set, class))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::fs;
 use crate::support::{
     RATE, Scratch, TUNE, assert_says, distance, example, fixture, junk, noise, wav,
 };
+use crate::wav::wav_file;
 
 const SECOND: usize = RATE as usize;
 
@@ -312,14 +313,9 @@ fn the_default_track_and_a_dts_stream_inside_wav_are_heard_as_a_player_would() {
     let tracks = "-f lavfi -i anoisesrc=d=30 -map 1:a -map 0:a -c:a flac -disposition:a:0 0 -disposition:a:1 default";
     scratch.convert("two.mkv", tracks);
     scratch.convert("raw.dts", "-strict -2");
-    let header =
-        wav(&vec![0.0; fs::read(scratch.path("raw.dts")).unwrap().len() / 4], RATE, &[1.0, 1.0]);
-    let swapped = fs::read(scratch.path("raw.dts"))
-        .unwrap()
-        .chunks(2)
-        .flat_map(|pair| [pair[1], pair[0]])
-        .collect::<Vec<_>>();
-    scratch.write("cd.wav", [&header[..44], &swapped].concat());
+    let raw = fs::read(scratch.path("raw.dts")).unwrap();
+    let swapped: Vec<u8> = raw.chunks(2).flat_map(|pair| [pair[1], pair[0]]).collect();
+    scratch.write("cd.wav", wav_file(1, 16, 2, RATE, &swapped));
     for name in ["two.mkv", "cd.wav"] {
         let moved = distance(&scratch.original(), &scratch.analyze(&[name]));
         assert!(moved < 0.05, "{name}: {moved}");

@@ -8,3 +8,5 @@ mod lyrics_cases;
 mod output;
 mod real_data;
 mod support;
+#[path = "../../../moodnet-audio/tests/support/wav.rs"]
+mod wav;

@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use assert_cmd::Command;
 use serde_json::Value;
 
+use crate::wav::wav_file;
+
 pub const RATE: u32 = 44_100;
 
 /// The example song, in mono.
@@ -31,20 +33,7 @@ pub fn wav(samples: &[f32], rate: u32, gains: &[f32]) -> Vec<u8> {
         .iter()
         .flat_map(|sample| gains.iter().map(move |gain| (sample * gain * 32_767.0).round() as i16));
     let data: Vec<u8> = frames.flat_map(i16::to_le_bytes).collect();
-    let (size, channels) = (data.len() as u32, gains.len() as u32);
-    let format = [16, 1 | channels << 16, rate, 2 * channels * rate, (2 * channels) | 16 << 16]
-        .map(u32::to_le_bytes)
-        .concat();
-    [
-        b"RIFF",
-        &(size + 36).to_le_bytes()[..],
-        b"WAVEfmt ",
-        &format,
-        b"data",
-        &size.to_le_bytes(),
-        &data,
-    ]
-    .concat()
+    wav_file(1, 16, gains.len() as u32, rate, &data)
 }
 
 /// The same numbers from -1 to 1 for the same seed.

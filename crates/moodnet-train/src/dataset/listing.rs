@@ -138,10 +138,11 @@ impl Columns {
         }
         let mut audio = cell(self.audio).map(|name| locate(folder, name)).transpose()?;
         let lyrics = match cell(self.lyrics) {
-            Some(name) if is_file_name(name) || locate(folder, name).is_ok() => {
-                LyricsSource::File(locate(folder, name)?)
-            }
-            Some(text) => LyricsSource::Text(text.to_owned()),
+            Some(cell) => match locate(folder, cell) {
+                Ok(path) => LyricsSource::File(path),
+                Err(missing) if is_file_name(cell) => return Err(missing),
+                Err(_) => LyricsSource::Text(cell.to_owned()),
+            },
             None => match audio.take_if(|path| is_lyrics_file(path)) {
                 Some(path) => LyricsSource::File(path),
                 None if audio.is_none() => {

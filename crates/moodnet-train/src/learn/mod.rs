@@ -126,7 +126,7 @@ impl Trainer {
         model.heads = heads.collect();
         if model.heads.is_empty() {
             return Err(TrainError::Data(format!(
-                "recipe {} has too little to learn from: it needs {MIN_SONGS} or more  songs, with {} for every label",
+                "recipe {} has too little to learn from: it needs {MIN_SONGS} or more songs, with {} for every label",
                 self.recipe.name,
                 match self.recipe.modalities[..] {
                     [Modality::Audio] => "audio",
