@@ -1,0 +1,178 @@
+//! A convolution, a max-pool and a `ReLU` as one operation.
+//!
+//! The unpooled output is never stored. The forward pass keeps which position won each window,
+//! and the backward pass visits only those.
+
+mod direct;
+mod geometry;
+mod multiply;
+mod narrow;
+#[cfg(test)]
+mod plain;
+mod pool;
+mod sparse;
+mod winograd;
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use candle_core::{CpuStorage, CustomOp3, Layout, Result, Shape, Tensor, bail};
+use pulp::Arch;
+
+use crate::simd::Isa;
+use crate::storage::{floats, like, with_floats};
+use geometry::Geometry;
+use pool::Pooled;
+
+/// With fewer input channels than this, a vector of them would be mostly empty.
+const NARROW_CHANNELS: usize = 8;
+
+/// The settings of a convolution with stride 1, a max-pool that rounds down, and a `ReLU`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConvPool {
+    /// Zeros before and after the rows, and before and after the columns.
+    pub padding: [[usize; 2]; 2],
+    /// Into how many separate convolutions the channels part.
+    pub groups: usize,
+    /// The rows and columns of a window, of at most 255 positions.
+    pub pool: [usize; 2],
+}
+
+impl ConvPool {
+    /// `input` is `[batch, rows, columns, inputs]`, `weights` is `[kernel rows, kernel columns,
+    /// inputs / groups, outputs]` and `bias` is `[outputs]`. Gives `[batch, pooled rows, pooled
+    /// columns, outputs]`.
+    pub fn apply(self, input: &Tensor, weights: &Tensor, bias: &Tensor) -> Result<Tensor> {
+        self.apply_with(Arch::new(), input, weights, bias)
+    }
+
+    /// The pooled rows and columns for an input and a kernel of these sizes.
+    pub fn output_size(self, input: [usize; 2], kernel: [usize; 2]) -> [usize; 2] {
+        [0, 1].map(|axis| {
+            let [before, after] = self.padding[axis];
+            (before + input[axis] + after + 1).saturating_sub(kernel[axis]) / self.pool[axis].max(1)
+        })
+    }
+
+    fn apply_with(
+        self,
+        arch: Arch,
+        input: &Tensor,
+        weights: &Tensor,
+        bias: &Tensor,
+    ) -> Result<Tensor> {
+        let geometry = Geometry::new(self, input.dims(), weights.dims(), bias.dims())?;
+        let is_tracked = [input, weights, bias].iter().any(|tensor| tensor.track_op());
+        let operation = Operation {
+            isa: Isa::new(arch, geometry.outputs),
+            geometry,
+            winners: is_tracked.then(OnceLock::new),
+        };
+        input.contiguous()?.apply_op3(&weights.contiguous()?, &bias.contiguous()?, operation)
+    }
+}
+
+/// What the kernels read. The weights are ungrouped: `[kernel rows, kernel columns, inputs, outputs]`.
+#[derive(Clone, Copy)]
+struct Operands<'a> {
+    isa: Isa,
+    geometry: &'a Geometry,
+    input: &'a [f32],
+    weights: &'a [f32],
+}
+
+struct Gradients {
+    input: Option<Vec<f32>>,
+    weights: Vec<f32>,
+    bias: Vec<f32>,
+}
+
+struct Operation {
+    isa: Isa,
+    geometry: Geometry,
+    /// The position that won each window, if a backward pass may follow.
+    winners: Option<OnceLock<Vec<u8>>>,
+}
+
+impl Operation {
+    /// Groups become zeros in an ordinary kernel, which costs little for the small layers that have them.
+    fn ungrouped<'a>(&self, weights: &'a [f32]) -> Cow<'a, [f32]> {
+        if self.geometry.groups == 1 {
+            return Cow::Borrowed(weights);
+        }
+        let mut whole = vec![0.0; weights.len() * self.geometry.groups];
+        for (place, weight) in self.geometry.ungrouped_places().zip(weights) {
+            whole[place] = *weight;
+        }
+        Cow::Owned(whole)
+    }
+}
+
+impl CustomOp3 for Operation {
+    fn name(&self) -> &'static str {
+        "conv-pool"
+    }
+
+    fn cpu_fwd(
+        &self,
+        input: &CpuStorage,
+        input_layout: &Layout,
+        weights: &CpuStorage,
+        weights_layout: &Layout,
+        bias: &CpuStorage,
+        bias_layout: &Layout,
+    ) -> Result<(CpuStorage, Shape)> {
+        let Self { isa, geometry, winners } = self;
+        let weights = &self.ungrouped(floats(weights, weights_layout)?);
+        let operands =
+            Operands { isa: *isa, geometry, input: floats(input, input_layout)?, weights };
+        let pooled = Pooled::new(geometry, floats(bias, bias_layout)?, winners.is_some());
+        if winograd::is_faster(geometry) {
+            winograd::forward(operands, &pooled);
+        } else {
+            direct::forward(operands, &pooled);
+        }
+        // SAFETY: either pass stores every panel of every window.
+        let (values, found) = unsafe { pooled.finish() };
+        if let Some((winners, found)) = winners.as_ref().zip(found) {
+            winners.get_or_init(|| found);
+        }
+        let [rows, columns] = geometry.pooled;
+        Ok((CpuStorage::F32(values), (geometry.batch, rows, columns, geometry.outputs).into()))
+    }
+
+    fn bwd(
+        &self,
+        input: &Tensor,
+        weights: &Tensor,
+        bias: &Tensor,
+        _: &Tensor,
+        gradient: &Tensor,
+    ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
+        let Some(winners) = self.winners.as_ref().and_then(OnceLock::get) else {
+            bail!("conv-pool has not run forward")
+        };
+        let (geometry, needs_input) = (&self.geometry, input.track_op());
+        let mut found = with_floats([input, weights, gradient], |[input, weights, gradient]| {
+            let operands =
+                Operands { isa: self.isa, geometry, input, weights: &self.ungrouped(weights) };
+            if geometry.inputs < NARROW_CHANNELS && !needs_input {
+                narrow::backward(operands, winners, gradient)
+            } else {
+                sparse::backward(operands, winners, gradient, needs_input)
+            }
+        })?;
+        if geometry.groups > 1 {
+            found.weights = geometry.ungrouped_places().map(|place| found.weights[place]).collect();
+        }
+        Ok((
+            found.input.map(|values| like(input, values)).transpose()?,
+            Some(like(weights, found.weights)?),
+            Some(like(bias, found.bias)?),
+        ))
+    }
+}
+
+fn add_to(sums: &mut [f32], values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}

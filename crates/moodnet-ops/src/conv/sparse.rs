@@ -1,0 +1,313 @@
+//! The backward pass, which visits only the position that won each window.
+//!
+//! A vector holds input channels. The image goes through the fastest cache a region at a time,
+//! beside its own gradient, while one output channel's weights and their sums stay in registers.
+
+use std::ops::Range;
+
+use pulp::Simd;
+use rayon::prelude::*;
+
+use super::pool::NO_WINNER;
+use super::{Geometry, Gradients, Operands, add_to};
+use crate::simd::{Kernel, load, prefetch};
+use crate::storage::Shared;
+
+/// With 64-byte vectors, a region and its gradient take 32 KiB.
+const REGION_PIXELS: usize = 256;
+/// The batch is parted until there are this many tasks. It is fixed so that sums keep their order.
+const MIN_TASKS: usize = 16;
+
+/// A window's gradient, and the pixel of its region at which the winner's patch starts.
+#[derive(Clone, Copy, Default)]
+struct Hit {
+    pixel: u32,
+    gradient: f32,
+}
+
+/// Some windows of one image, with their hits sorted by output channel.
+struct Region {
+    /// The padded row and column of the first pixel.
+    corner: [usize; 2],
+    /// Rows and columns of pixels.
+    reach: [usize; 2],
+    /// `[outputs, windows]`, of which each channel uses the first `counts`.
+    hits: Vec<Hit>,
+    counts: Vec<u32>,
+}
+
+pub fn backward(
+    operands: Operands<'_>,
+    winners: &[u8],
+    gradient: &[f32],
+    needs_input: bool,
+) -> Gradients {
+    let Operands { isa, geometry, .. } = operands;
+    let per_image = gradient.len() / geometry.batch;
+    let images = winners.par_chunks(per_image).zip(gradient.par_chunks(per_image));
+    let (regions, biases): (Vec<Vec<Region>>, Vec<Vec<f32>>) =
+        images.map(|(winners, gradient)| regions(geometry, winners, gradient)).unzip();
+    let mut bias = vec![0.0; geometry.outputs];
+    for part in &biases {
+        add_to(&mut bias, part);
+    }
+
+    let blocks = geometry.inputs.div_ceil(isa.lanes);
+    let shares = MIN_TASKS.div_ceil(blocks).min(geometry.batch);
+    let input = needs_input.then(|| Shared::new(operands.input.len()));
+    let weights = Shared::new(operands.weights.len());
+    (0..blocks).into_par_iter().for_each(|block| {
+        let channels = block * isa.lanes..geometry.inputs.min((block + 1) * isa.lanes);
+        let rows = || {
+            (0..geometry.taps()).flat_map(|tap| channels.clone().map(move |channel| (tap, channel)))
+        };
+        // From a row of the weights to where its first value lies in `[outputs, taps, lanes]`.
+        let place = |tap: usize, channel: usize| tap * isa.lanes + channel - channels.start;
+        let (outputs, step) = (geometry.outputs, geometry.taps() * isa.lanes);
+        let mut packed = vec![0.0; outputs * step];
+        for (tap, channel) in rows() {
+            let row = &operands.weights[(tap * geometry.inputs + channel) * outputs..][..outputs];
+            for (slots, weight) in packed.chunks_exact_mut(step).zip(row) {
+                slots[place(tap, channel)] = *weight;
+            }
+        }
+        let run_share = |share: usize| {
+            let images = share * geometry.batch / shares..(share + 1) * geometry.batch / shares;
+            let (channels, input_gradient) = (channels.clone(), input.as_ref());
+            isa.run(Task {
+                operands,
+                regions: &regions,
+                images,
+                channels,
+                weights: &packed,
+                input_gradient,
+            })
+        };
+        let mut parts: Vec<Vec<f32>> = (0..shares).into_par_iter().map(run_share).collect();
+        let mut sums = parts.swap_remove(0);
+        for part in &parts {
+            add_to(&mut sums, part);
+        }
+        for (tap, channel) in rows() {
+            // SAFETY: the rows of these channels belong to this block.
+            let row = unsafe { weights.part((tap * geometry.inputs + channel) * outputs, outputs) };
+            for (weight, sums) in row.iter_mut().zip(sums.chunks_exact(step)) {
+                weight.write(sums[place(tap, channel)]);
+            }
+        }
+    });
+    // SAFETY: the blocks cover every channel, and each writes all of its rows and pixels.
+    unsafe {
+        Gradients { input: input.map(|input| input.finish()), weights: weights.finish(), bias }
+    }
+}
+
+/// One image's regions, and its gradient of the bias.
+fn regions(geometry: &Geometry, winners: &[u8], gradient: &[f32]) -> (Vec<Region>, Vec<f32>) {
+    let ([rows, columns], outputs) = (geometry.pooled, geometry.outputs);
+    let [height, width] = region_windows(geometry);
+    let (mut regions, mut bias) = (Vec::new(), vec![0.0; outputs]);
+    for top in (0..rows).step_by(height) {
+        for left in (0..columns).step_by(width) {
+            let size = [height.min(rows - top), width.min(columns - left)];
+            let (reach, windows) = (geometry.reach(size), size[0] * size[1]);
+            let mut offsets = [0; 256];
+            for (slot, offset) in offsets.iter_mut().zip(geometry.window_offsets(reach[1], 1)) {
+                *slot = offset as u32;
+            }
+            let (mut hits, mut counts) =
+                (vec![Hit::default(); outputs * windows], vec![0; outputs]);
+            for (row, column) in (0..windows).map(|window| (window / size[1], window % size[1])) {
+                let first = ((top + row) * columns + left + column) * outputs;
+                let corner = (row * geometry.pool[0] * reach[1] + column * geometry.pool[1]) as u32;
+                let found = winners[first..][..outputs].iter().zip(&gradient[first..][..outputs]);
+                for (sum, (&winner, &gradient)) in bias.iter_mut().zip(found.clone()) {
+                    *sum += if winner == NO_WINNER { 0.0 } else { gradient };
+                }
+                let lists = hits.chunks_exact_mut(windows).zip(&mut counts);
+                for ((hits, count), (&winner, &gradient)) in lists.zip(found) {
+                    // Always written and only sometimes kept, because a branch could not be predicted.
+                    hits[*count as usize] =
+                        Hit { pixel: corner + offsets[usize::from(winner)], gradient };
+                    *count += u32::from((winner != NO_WINNER) & (gradient != 0.0));
+                }
+            }
+            regions.push(Region {
+                corner: [top * geometry.pool[0], left * geometry.pool[1]],
+                reach,
+                hits,
+                counts,
+            });
+        }
+    }
+    (regions, bias)
+}
+
+/// The rows and columns of windows that fit a region and part the image into the fewest.
+fn region_windows(geometry: &Geometry) -> [usize; 2] {
+    let [rows, columns] = geometry.pooled;
+    let sizes = (1..=rows.min(16))
+        .flat_map(|height| (1..=columns.min(16)).map(move |width| [height, width]));
+    let pixels = |size: [usize; 2]| geometry.reach(size).iter().product::<usize>();
+    let fitting = sizes.filter(|size| pixels(*size) <= REGION_PIXELS);
+    let cost =
+        |size: &[usize; 2]| (rows.div_ceil(size[0]) * columns.div_ceil(size[1]), pixels(*size));
+    fitting.min_by_key(cost).unwrap_or([1, 1])
+}
+
+struct Task<'a> {
+    operands: Operands<'a>,
+    regions: &'a [Vec<Region>],
+    images: Range<usize>,
+    /// At most a vector of input channels.
+    channels: Range<usize>,
+    /// `[outputs, taps, lanes]`.
+    weights: &'a [f32],
+    input_gradient: Option<&'a Shared<f32>>,
+}
+
+impl Kernel for Task<'_> {
+    /// The gradient of `weights`.
+    type Output = Vec<f32>;
+
+    #[inline(always)]
+    fn run<S: Simd, const V: usize>(self, simd: S) -> Vec<f32> {
+        let Operands { geometry, input, .. } = self.operands;
+        let (zero, taps) = (simd.splat_f32s(0.0), geometry.taps());
+        let mut weights = vec![zero; geometry.outputs * taps];
+        bytemuck::cast_slice_mut(&mut weights).copy_from_slice(self.weights);
+        let mut sums = vec![zero; weights.len()];
+        let [rows, columns] = geometry.size;
+        let (mut pixels, mut image_gradient) = (Vec::new(), vec![zero; rows * columns]);
+        for image in self.images.clone() {
+            for region in &self.regions[image] {
+                let ([top, left], [height, width]) = (region.corner, region.reach);
+                pixels.clear();
+                pixels.resize(height * width, [zero; 2]);
+                for (row, line) in (top..).zip(pixels.chunks_mut(width)) {
+                    for (column, pixel) in (left..).zip(line) {
+                        if let Some(first) = geometry.pixel(image, row, column) {
+                            prefetch(input, first + self.channels.start + width * geometry.inputs);
+                            pixel[0] =
+                                load(simd, &input[first..][..geometry.inputs], self.channels.start);
+                        }
+                    }
+                }
+                let lists = region
+                    .hits
+                    .chunks_exact(region.hits.len() / geometry.outputs)
+                    .zip(&region.counts);
+                let channels = weights.chunks_exact(taps).zip(sums.chunks_exact_mut(taps));
+                for ((hits, &count), (weights, sums)) in lists.zip(channels) {
+                    // SAFETY: `regions` puts each hit's patch inside the region's reach.
+                    unsafe {
+                        spread_any(
+                            simd,
+                            geometry.kernel,
+                            &hits[..count as usize],
+                            &mut pixels,
+                            width,
+                            weights,
+                            sums,
+                        )
+                    };
+                }
+                for (row, line) in (top..).zip(pixels.chunks(width)) {
+                    for (column, pixel) in (left..).zip(line) {
+                        let (row, column) = (
+                            row.wrapping_sub(geometry.margin[0]),
+                            column.wrapping_sub(geometry.margin[1]),
+                        );
+                        if row < rows && column < columns {
+                            let sum = &mut image_gradient[row * columns + column];
+                            *sum = simd.add_f32s(*sum, pixel[1]);
+                        }
+                    }
+                }
+            }
+            if let Some(shared) = self.input_gradient {
+                self.hand_over::<S>(shared, image, &image_gradient);
+            }
+            image_gradient.fill(zero);
+        }
+        bytemuck::cast_slice(&sums).to_vec()
+    }
+}
+
+impl Task<'_> {
+    #[inline(always)]
+    fn hand_over<S: Simd>(&self, shared: &Shared<f32>, image: usize, gradient: &[S::f32s]) {
+        for (pixel, vector) in (image * gradient.len()..).zip(gradient) {
+            let lanes: &[f32] = bytemuck::cast_slice(std::slice::from_ref(vector));
+            let first = pixel * self.operands.geometry.inputs + self.channels.start;
+            // SAFETY: these channels of this image belong to this task.
+            let part = unsafe { shared.part(first, self.channels.len()) };
+            // The branch gives whole vectors a constant length.
+            if part.len() == lanes.len() {
+                part.write_copy_of_slice(lanes);
+            } else {
+                part.write_copy_of_slice(&lanes[..self.channels.len()]);
+            }
+        }
+    }
+}
+
+/// # Safety
+/// Each hit's patch of `kernel` must lie inside `pixels`, whose rows are `width` long.
+#[inline(always)]
+unsafe fn spread_any<S: Simd>(
+    simd: S,
+    kernel: [usize; 2],
+    hits: &[Hit],
+    pixels: &mut [[S::f32s; 2]],
+    width: usize,
+    weights: &[S::f32s],
+    sums: &mut [S::f32s],
+) {
+    // SAFETY: each call covers the patch, or one tap of it.
+    unsafe {
+        match kernel {
+            _ if hits.is_empty() => {}
+            [3, 3] => spread::<S, 3>(simd, hits, pixels, width, weights, sums),
+            [2, 2] => spread::<S, 2>(simd, hits, pixels, width, weights, sums),
+            [_, columns] => {
+                for tap in 0..weights.len() {
+                    let pixels = &mut pixels[tap / columns * width + tap % columns..];
+                    spread::<S, 1>(simd, hits, pixels, width, &weights[tap..], &mut sums[tap..]);
+                }
+            }
+        }
+    }
+}
+
+/// Adds each hit's share of its patch to `sums`, and of `weights` to the patch's gradient. A pixel
+/// is its value and its gradient.
+///
+/// # Safety
+/// Each hit's patch of `SIDE` by `SIDE` must lie inside `pixels`.
+#[inline(always)]
+unsafe fn spread<S: Simd, const SIDE: usize>(
+    simd: S,
+    hits: &[Hit],
+    pixels: &mut [[S::f32s; 2]],
+    width: usize,
+    weights: &[S::f32s],
+    sums: &mut [S::f32s],
+) {
+    let weights: [[S::f32s; SIDE]; SIDE] = weights.as_chunks().0.as_chunks().0[0];
+    let sums: &mut [[S::f32s; SIDE]; SIDE] = &mut sums.as_chunks_mut().0.as_chunks_mut().0[0];
+    let mut held = *sums;
+    for hit in hits {
+        let gradient = simd.splat_f32s(hit.gradient);
+        for row in 0..SIDE {
+            for column in 0..SIDE {
+                // SAFETY: the caller vouches for the patch.
+                let [value, sum] =
+                    unsafe { pixels.get_unchecked_mut(hit.pixel as usize + row * width + column) };
+                held[row][column] = simd.mul_add_e_f32s(gradient, *value, held[row][column]);
+                *sum = simd.mul_add_e_f32s(gradient, weights[row][column], *sum);
+            }
+        }
+    }
+    *sums = held;
+}

@@ -1,0 +1,290 @@
+//! The forward pass for 3×3 kernels with a quarter of the multiplications: F(4×4, 3×3), after
+//! Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks".
+//!
+//! A tile of 6×6 inputs and a kernel are each transformed to 36 points. Their products, summed
+//! over the input channels, transform back to 4×4 outputs.
+
+use std::ops::Range;
+
+use pulp::Simd;
+use rayon::prelude::*;
+
+use super::multiply::{Rows, multiply};
+use super::pool::{Pooled, tasks};
+use super::{Geometry, NARROW_CHANNELS, Operands};
+use crate::simd::{Kernel, Panel, load, prefetch};
+
+const TILE: usize = 4;
+const SPAN: usize = 6;
+const POINTS: usize = SPAN * SPAN;
+/// Each task transforms the weights anew, which this many tiles make cheap.
+const TILES_PER_TASK: usize = 80;
+/// What transforming the weights costs, in tiles' worth of products.
+const WEIGHT_TRANSFORM_TILES: usize = 8;
+const PREFETCHED_INPUTS: usize = 2;
+
+pub fn is_faster(geometry: &Geometry) -> bool {
+    let [rows, columns] = geometry.used();
+    let tiles = geometry.batch * rows.div_ceil(TILE) * columns.div_ceil(TILE);
+    geometry.kernel == [3, 3]
+        && geometry.inputs >= NARROW_CHANNELS
+        && (tiles + WEIGHT_TRANSFORM_TILES) * POINTS
+            < geometry.batch * rows * columns * geometry.taps()
+}
+
+/// Rows of an image that are whole tiles and whole windows, but for the image's last.
+struct Band {
+    image: usize,
+    rows: Range<usize>,
+}
+
+pub fn forward(operands: Operands<'_>, pooled: &Pooled<'_>) {
+    let geometry = operands.geometry;
+    let [rows, columns] = geometry.used();
+    let tile_rows =
+        (1..=geometry.pool[0]).find(|count| (count * TILE).is_multiple_of(geometry.pool[0]));
+    let height = tile_rows.unwrap_or(1) * TILE;
+    let of_image = |image| {
+        (0..rows).step_by(height).map(move |row| Band { image, rows: row..rows.min(row + height) })
+    };
+    let bands: Vec<Band> = (0..geometry.batch).flat_map(of_image).collect();
+    let tile_columns = columns.div_ceil(TILE);
+    let run = TILES_PER_TASK.div_ceil(height.min(rows).div_ceil(TILE) * tile_columns);
+    tasks(operands, bands.len(), run).into_par_iter().for_each(|(range, outputs)| {
+        operands.isa.run(Task { operands, bands: &bands[range], tile_columns, outputs, pooled });
+    });
+}
+
+struct Task<'a> {
+    operands: Operands<'a>,
+    bands: &'a [Band],
+    tile_columns: usize,
+    outputs: Range<usize>,
+    pooled: &'a Pooled<'a>,
+}
+
+/// A matrix for each point, with a gap between them so that they do not share cache sets.
+struct Planes<T> {
+    values: Vec<T>,
+    length: usize,
+}
+
+impl<T: Copy> Planes<T> {
+    #[inline(always)]
+    fn new(zero: T, length: usize) -> Self {
+        Self { values: vec![zero; POINTS * (length | 1)], length }
+    }
+
+    #[inline(always)]
+    fn plane(&mut self, point: usize) -> &mut [T] {
+        &mut self.values[point * (self.length | 1)..][..self.length]
+    }
+
+    #[inline(always)]
+    fn at(&mut self, row: usize, column: usize, index: usize) -> &mut T {
+        &mut self.values[(row * SPAN + column) * (self.length | 1) + index]
+    }
+}
+
+impl Kernel for Task<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, const V: usize>(self, simd: S) {
+        let (inputs, zeros) = (self.operands.geometry.inputs, [simd.splat_f32s(0.0); V]);
+        let tile_rows: usize = self.bands.iter().map(|band| band.rows.len().div_ceil(TILE)).sum();
+        let (tiles, vectors) = (tile_rows * self.tile_columns, inputs.div_ceil(S::F32_LANES));
+        let starts: Vec<usize> = (0..tiles).map(|tile| tile * vectors * S::F32_LANES).collect();
+        let mut image = Planes::new(zeros[0], tiles * vectors);
+        let (mut weights, mut products) = (Planes::new(zeros, inputs), Planes::new(zeros, tiles));
+        let mut sums = Vec::new();
+        self.transform_image(simd, &mut image);
+        for first in self.outputs.clone().step_by(V * S::F32_LANES) {
+            self.transform_weights(simd, first, &mut weights);
+            for point in 0..POINTS {
+                let values = bytemuck::cast_slice(image.plane(point));
+                let left = Rows { values, starts: &starts, piece: inputs, step: 0 };
+                multiply(simd, left, weights.plane(point), products.plane(point));
+            }
+            self.transform_back_and_pool(simd, &mut products, first, &mut sums);
+        }
+    }
+}
+
+impl Task<'_> {
+    /// Fills each point's `[tiles, inputs]`.
+    #[inline(always)]
+    fn transform_image<S: Simd>(&self, simd: S, planes: &mut Planes<S::f32s>) {
+        let Operands { geometry, input, .. } = self.operands;
+        let (zero, mut index) = (simd.splat_f32s(0.0), 0);
+        for band in self.bands {
+            for top in band.rows.clone().step_by(TILE) {
+                for left in (0..self.tile_columns * TILE).step_by(TILE) {
+                    let mut pixels: [[&[f32]; SPAN]; SPAN] = Default::default();
+                    for point in 0..POINTS {
+                        let (row, column) = (point / SPAN, point % SPAN);
+                        if let Some(first) = geometry.pixel(band.image, top + row, left + column) {
+                            pixels[row][column] = &input[first..][..geometry.inputs];
+                        }
+                    }
+                    for channel in (0..geometry.inputs).step_by(S::F32_LANES) {
+                        let mut across = [[zero; SPAN]; SPAN];
+                        for row in 0..SPAN {
+                            for column in 0..SPAN {
+                                across[row][column] = load(simd, pixels[row][column], channel);
+                            }
+                            across[row] = image_line(simd, across[row]);
+                        }
+                        for column in 0..SPAN {
+                            let points = image_line(simd, column_of(&across, column));
+                            for row in 0..SPAN {
+                                *planes.at(row, column, index) = points[row];
+                            }
+                        }
+                        index += 1;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Fills each point's `[inputs, panel]`.
+    #[inline(always)]
+    fn transform_weights<S: Simd, const V: usize>(
+        &self,
+        simd: S,
+        first: usize,
+        planes: &mut Planes<Panel<S, V>>,
+    ) {
+        let Operands { geometry: &Geometry { inputs, outputs, .. }, weights, .. } = self.operands;
+        let zero = simd.splat_f32s(0.0);
+        for input in 0..inputs {
+            for vector in 0..V {
+                let (output, mut across) = (first + vector * S::F32_LANES, [[zero; SPAN]; 3]);
+                for row in 0..3 {
+                    let mut line = [zero; 3];
+                    for column in 0..3 {
+                        let tap =
+                            &weights[((row * 3 + column) * inputs + input) * outputs..][..outputs];
+                        prefetch(tap, PREFETCHED_INPUTS * outputs + output);
+                        line[column] = load(simd, tap, output);
+                    }
+                    across[row] = kernel_line(simd, line);
+                }
+                for column in 0..SPAN {
+                    let points = kernel_line(simd, column_of(&across, column));
+                    for row in 0..SPAN {
+                        planes.at(row, column, input)[vector] = points[row];
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn transform_back_and_pool<S: Simd, const V: usize>(
+        &self,
+        simd: S,
+        products: &mut Planes<Panel<S, V>>,
+        first: usize,
+        sums: &mut Vec<Panel<S, V>>,
+    ) {
+        let geometry = self.operands.geometry;
+        let (zero, width, mut tile) = (simd.splat_f32s(0.0), self.tile_columns * TILE, 0);
+        let offsets = geometry.window_offsets(width, 1);
+        for band in self.bands {
+            sums.resize(band.rows.len().next_multiple_of(TILE) * width, [zero; V]);
+            for sums in sums.chunks_mut(TILE * width) {
+                for left in (0..width).step_by(TILE) {
+                    for vector in 0..V {
+                        let mut across = [[zero; TILE]; SPAN];
+                        for row in 0..SPAN {
+                            let mut line = [zero; SPAN];
+                            for column in 0..SPAN {
+                                line[column] = products.at(row, column, tile)[vector];
+                            }
+                            across[row] = output_line(simd, line);
+                        }
+                        for column in 0..TILE {
+                            let outputs = output_line(simd, column_of(&across, column));
+                            for row in 0..TILE {
+                                sums[row * width + left + column][vector] = outputs[row];
+                            }
+                        }
+                    }
+                    tile += 1;
+                }
+            }
+            for top in band.rows.clone().step_by(geometry.pool[0]) {
+                let window =
+                    (band.image * geometry.pooled[0] + top / geometry.pool[0]) * geometry.pooled[1];
+                for column in 0..geometry.pooled[1] {
+                    let sums = &sums[(top - band.rows.start) * width + column * geometry.pool[1]..];
+                    // SAFETY: `tasks` gives each band's panel to one task, and bands share no window.
+                    unsafe { self.pooled.store(simd, sums, &offsets, window + column, first) };
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn column_of<T: Copy, const ROWS: usize, const COLUMNS: usize>(
+    matrix: &[[T; COLUMNS]; ROWS],
+    column: usize,
+) -> [T; ROWS] {
+    let mut line = [matrix[0][column]; ROWS];
+    for row in 0..ROWS {
+        line[row] = matrix[row][column];
+    }
+    line
+}
+
+/// `base + factor * term`.
+#[inline(always)]
+fn plus<S: Simd>(simd: S, base: S::f32s, factor: f32, term: S::f32s) -> S::f32s {
+    simd.mul_add_e_f32s(simd.splat_f32s(factor), term, base)
+}
+
+/// The paper's Bᵀ.
+#[inline(always)]
+fn image_line<S: Simd>(simd: S, line: [S::f32s; SPAN]) -> [S::f32s; SPAN] {
+    let (even, odd) = (plus(simd, line[4], -4.0, line[2]), plus(simd, line[3], -4.0, line[1]));
+    let (even_step, odd_step) = (simd.sub_f32s(line[4], line[2]), simd.sub_f32s(line[3], line[1]));
+    [
+        plus(simd, plus(simd, line[4], -5.0, line[2]), 4.0, line[0]),
+        simd.add_f32s(even, odd),
+        simd.sub_f32s(even, odd),
+        plus(simd, even_step, 2.0, odd_step),
+        plus(simd, even_step, -2.0, odd_step),
+        plus(simd, plus(simd, line[5], -5.0, line[3]), 4.0, line[1]),
+    ]
+}
+
+/// The paper's G.
+#[inline(always)]
+fn kernel_line<S: Simd>(simd: S, [left, middle, right]: [S::f32s; 3]) -> [S::f32s; SPAN] {
+    let ends = simd.mul_f32s(simd.add_f32s(left, right), simd.splat_f32s(-1.0 / 6.0));
+    let leaning = simd.mul_f32s(plus(simd, left, 4.0, right), simd.splat_f32s(1.0 / 24.0));
+    [
+        simd.mul_f32s(left, simd.splat_f32s(0.25)),
+        plus(simd, ends, -1.0 / 6.0, middle),
+        plus(simd, ends, 1.0 / 6.0, middle),
+        plus(simd, leaning, 1.0 / 12.0, middle),
+        plus(simd, leaning, -1.0 / 12.0, middle),
+        right,
+    ]
+}
+
+/// The paper's Aᵀ.
+#[inline(always)]
+fn output_line<S: Simd>(simd: S, line: [S::f32s; SPAN]) -> [S::f32s; TILE] {
+    let (near_sum, near_step) = (simd.add_f32s(line[1], line[2]), simd.sub_f32s(line[1], line[2]));
+    let (far_sum, far_step) = (simd.add_f32s(line[3], line[4]), simd.sub_f32s(line[3], line[4]));
+    [
+        simd.add_f32s(simd.add_f32s(line[0], near_sum), far_sum),
+        plus(simd, near_step, 2.0, far_step),
+        plus(simd, near_sum, 4.0, far_sum),
+        simd.add_f32s(plus(simd, near_step, 8.0, far_step), line[5]),
+    ]
+}

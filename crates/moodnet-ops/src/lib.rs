@@ -1,0 +1,35 @@
+//! Fused tensor operations for moodnet, with their gradients.
+//!
+//! Tensors are contiguous `f32` with the channels last. Every operation runs on rayon's current
+//! pool, chooses its vector instructions at run time, and gives the same result on any number of
+//! threads.
+//!
+//! ```
+//! use candle_core::{DType, Device, Tensor};
+//! use moodnet_ops::ConvPool;
+//!
+//! let ones = |shape: &[usize]| Tensor::ones(shape, DType::F32, &Device::Cpu);
+//! let block = ConvPool { padding: [[1, 1], [1, 1]], groups: 1, pool: [2, 4] };
+//! let output = block.apply(&ones(&[1, 96, 1366, 1])?, &ones(&[3, 3, 1, 8])?, &ones(&[8])?)?;
+//! assert_eq!(output.dims(), [1, 48, 341, 8]);
+//! # Ok::<(), candle_core::Error>(())
+//! ```
+
+#![expect(unsafe_code, reason = "inner loops check their bounds once, and threads share outputs")]
+#![expect(
+    clippy::inline_always,
+    reason = "code gets a kernel's vector instructions only by being inlined into it"
+)]
+#![expect(clippy::needless_range_loop, reason = "indexed loops over arrays unroll into registers")]
+
+mod adam;
+mod batch_norm;
+mod channel_max;
+mod conv;
+mod simd;
+mod storage;
+
+pub use adam::Moments;
+pub use batch_norm::{ChannelStatistics, batch_norm};
+pub use channel_max::channel_max;
+pub use conv::ConvPool;

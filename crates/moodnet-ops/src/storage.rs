@@ -1,0 +1,68 @@
+//! Tensors' memory as slices.
+
+use std::mem::MaybeUninit;
+
+use candle_core::{CpuStorage, Layout, Result, Storage, Tensor, bail};
+
+/// The values of a contiguous `f32` tensor.
+pub fn floats<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
+    let Some((start, end)) = layout.contiguous_offsets() else {
+        bail!("a fused operation needs a contiguous tensor")
+    };
+    Ok(&storage.as_slice()?[start..end])
+}
+
+/// Calls `read` with the tensors' values.
+pub fn with_floats<T, const N: usize>(
+    tensors: [&Tensor; N],
+    read: impl FnOnce([&[f32]; N]) -> T,
+) -> Result<T> {
+    let tensors = tensors.into_iter().map(Tensor::contiguous).collect::<Result<Vec<_>>>()?;
+    let guards: Vec<_> = tensors.iter().map(Tensor::storage_and_layout).collect();
+    let mut slices = [&[][..]; N];
+    for (slice, (storage, layout)) in slices.iter_mut().zip(&guards) {
+        let Storage::Cpu(storage) = &**storage else { bail!("a fused operation needs the CPU") };
+        *slice = floats(storage, layout)?;
+    }
+    Ok(read(slices))
+}
+
+/// A tensor of these values with the shape of `other`.
+pub fn like(other: &Tensor, values: Vec<f32>) -> Result<Tensor> {
+    Tensor::from_vec(values, other.shape(), other.device())
+}
+
+/// A new buffer that several threads fill, each its own scattered parts.
+pub struct Shared<T> {
+    buffer: Vec<T>,
+    start: *mut T,
+    length: usize,
+}
+
+// SAFETY: the only access through a shared reference is `part`, whose callers keep apart.
+unsafe impl<T: Send> Sync for Shared<T> {}
+
+impl<T: Copy> Shared<T> {
+    pub fn new(length: usize) -> Self {
+        let mut buffer = Vec::with_capacity(length);
+        Self { start: buffer.as_mut_ptr(), buffer, length }
+    }
+
+    /// # Safety
+    /// No other thread may touch this part.
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "the callers' parts do not overlap")]
+    pub unsafe fn part(&self, first: usize, length: usize) -> &mut [MaybeUninit<T>] {
+        assert!(first + length <= self.length);
+        // SAFETY: the part lies inside the allocation, and is the caller's alone.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(first).cast(), length) }
+    }
+
+    /// # Safety
+    /// Every element must have been written.
+    pub unsafe fn finish(mut self) -> Vec<T> {
+        // SAFETY: the capacity is at least `length`, and the caller vouches for the contents.
+        unsafe { self.buffer.set_len(self.length) };
+        self.buffer
+    }
+}
