@@ -35,7 +35,11 @@ def main() -> None:
         return np.asarray(librosa.power_to_db(mel, top_db=None), dtype=np.float32)
 
     shares = magnitude / magnitude.sum(axis=0)
+    centred = librosa.feature.melspectrogram(
+        y=samples[:3000], sr=12_000, n_fft=512, hop_length=256, n_mels=96
+    )
     values = {
+        "spectrogram": librosa.power_to_db(centred, top_db=None),
         "log_mel": log_mel(RATE, 48, 30, 7400),
         "log_mel_96": log_mel(12_000, 96, 0, 6000),
         "mfcc": librosa.feature.mfcc(S=log_mel(RATE, 48, 30, 7400), n_mfcc=20),

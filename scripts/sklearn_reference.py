@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import sklearn
+from numpy.typing import NDArray
+from scipy import stats
 from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -55,6 +57,25 @@ def scores() -> dict[str, object]:
     }
 
 
+def paired() -> dict[str, object]:
+    """SciPy's exact test, which swaps two methods' answers for every subset of the artists."""
+    artists, truth = np.repeat(np.arange(10), 4), RANDOM.choice(3, 40)
+    answers = np.array(
+        [np.where(RANDOM.random(40) < skill, truth, RANDOM.choice(3, 40)) for skill in (0.3, 0.6)]
+    )
+
+    def lead(first: NDArray[np.int64], second: NDArray[np.int64]) -> float:
+        """Each argument says whose answers it has for each artist."""
+        picked = [answers[methods[artists], np.arange(40)] for methods in (first, second)]
+        scores = [metrics.f1_score(truth, answer, average="macro") for answer in picked]
+        return float(scores[1] - scores[0])
+
+    methods = (np.zeros(10, dtype=int), np.ones(10, dtype=int))
+    test = stats.permutation_test(methods, lead, permutation_type="samples")
+    songs = np.column_stack([artists, truth, *answers]).tolist()
+    return {"songs": songs, "difference": test.statistic, "p_value": test.pvalue}
+
+
 def write(crate: str, **cases: object) -> None:
     text = json.dumps({"scikit-learn": sklearn.__version__, **cases})
     (CRATES / crate / "tests/reference/sklearn.json").write_text(text + "\n")
@@ -62,4 +83,4 @@ def write(crate: str, **cases: object) -> None:
 
 if __name__ == "__main__":
     write("moodnet-lyrics", tf_idf=tf_idf())
-    write("moodnet-train", logistic=logistic(), metrics=scores())
+    write("moodnet-train", logistic=logistic(), metrics=scores(), paired=paired())

@@ -1,9 +1,10 @@
 //! Audio for moodnet: files to samples as a stream, spectrograms, and descriptors.
 //!
 //! ```no_run
-//! use moodnet_audio::{AudioProfile, Sound, mean_descriptors};
+//! use moodnet_audio::{AudioFeatures, AudioProfile, Sound, mean_descriptors};
 //!
-//! if let Sound::Segments(segments) = AudioProfile::read("song.mp3".as_ref())?.sound {
+//! let profile = AudioProfile::read("song.mp3".as_ref(), AudioFeatures::Descriptors)?;
+//! if let Sound::Segments(segments) = profile.sound {
 //!     println!("{:?}", mean_descriptors(&segments));
 //! }
 //! # Ok::<(), moodnet_audio::AudioError>(())
@@ -17,14 +18,18 @@ mod mel;
 mod profile;
 mod silence;
 mod spectral;
+mod spectrogram;
 mod statistics;
 mod stft;
 
 pub use chroma::ChromaFilters;
 pub use decode::{Decoded, MAX_HOURS, SampleSink, decode, fingerprint};
-pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ};
+pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ, descriptor_names};
 pub use error::AudioError;
 pub use mel::{MelFilters, MfccFilters, power_to_db};
-pub use profile::{AudioProfile, MIN_SECONDS, Segment, Sound, mean_descriptors};
+pub use profile::{AudioFeatures, AudioProfile, MIN_SECONDS, Segment, Sound, mean_descriptors};
 pub use spectral::{SpectralShape, zero_crossing_rate};
+pub use spectrogram::{
+    MEL_BANDS, MEL_HOP, MEL_RATE_HZ, MEL_STEP_DB, MEL_VERSION, MEL_WINDOW_FRAMES, Spectrogram,
+};
 pub use stft::Stft;

@@ -5,28 +5,56 @@ use std::path::Path;
 use crate::descriptors::{DESCRIPTOR_COUNT, Describer, SAMPLE_RATE_HZ};
 use crate::silence::{BLOCK, SilenceGate};
 use crate::statistics::deviation;
-use crate::{AudioError, Decoded, SampleSink, decode};
+use crate::{
+    AudioError, Decoded, MEL_HOP, MEL_RATE_HZ, MEL_WINDOW_FRAMES, SampleSink, Spectrogram, decode,
+};
 
 /// The least sound that has a mood.
 pub const MIN_SECONDS: f64 = 3.0;
 /// Less sound than this is a click, such as the edges of a constant offset.
 const CLICK_SECONDS: f64 = 0.05;
-/// 10 s. The last segment takes what is left, from 5 to 15 s.
-const SEGMENT_SAMPLES: usize = 10 * SAMPLE_RATE_HZ as usize;
+/// Past this many spectrograms, about 15 minutes, every second one is dropped. That bounds memory.
+const MAX_SPECTROGRAMS: usize = 32;
 /// A file that never gets over -70 dBFS holds only noise.
 const AUDIBLE_LEVEL: f32 = 3.2e-4;
 /// Segments 36 dB under the loudest are room noise or the tail of a fade.
 const QUIETEST_SEGMENT_RATIO: f32 = 0.016;
 
-/// About ten seconds of sound.
+/// What a file's segments are reduced to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AudioFeatures {
+    /// [`DESCRIPTOR_COUNT`] descriptors for every 10 s.
+    Descriptors,
+    /// A [`Spectrogram`], frame after frame, for every 29 s. A long file keeps 16 to 32, evenly spread.
+    Spectrogram,
+}
+
+impl AudioFeatures {
+    fn rate_hz(self) -> u32 {
+        match self {
+            Self::Descriptors => SAMPLE_RATE_HZ,
+            Self::Spectrogram => MEL_RATE_HZ,
+        }
+    }
+
+    /// The last segment takes what is left, from half to one and a half times this.
+    fn segment_samples(self) -> usize {
+        match self {
+            Self::Descriptors => 10 * SAMPLE_RATE_HZ as usize,
+            Self::Spectrogram => (MEL_WINDOW_FRAMES - 1) * MEL_HOP,
+        }
+    }
+}
+
+/// A stretch of sound.
 #[derive(Clone, Debug)]
 pub struct Segment {
     /// Where it starts in the file, in seconds.
     pub start: f64,
     /// Where it ends. Silence inside it was left out.
     pub end: f64,
-    /// Its [`DESCRIPTOR_COUNT`] descriptors.
-    pub descriptors: Vec<f32>,
+    /// Its [`AudioFeatures`].
+    pub values: Vec<f32>,
     samples: usize,
     level: f32,
 }
@@ -42,9 +70,11 @@ pub enum Sound {
     TooShort,
 }
 
-/// A file's audio, reduced to descriptors.
+/// A file's audio, reduced to features.
 #[derive(Clone, Debug)]
 pub struct AudioProfile {
+    /// What its segments hold.
+    pub features: AudioFeatures,
     /// The file's length in seconds, silence included.
     pub duration: f64,
     /// Its segments, if it has any.
@@ -54,18 +84,20 @@ pub struct AudioProfile {
 }
 
 impl AudioProfile {
-    /// Decodes and describes a file, holding at most 15 s of its samples at a time.
-    pub fn read(path: &Path) -> Result<Self, AudioError> {
-        let Decoded { sink, duration, notes } = decode(path, SAMPLE_RATE_HZ, Segmenter::default)?;
-        Ok(Self { duration, sound: sink.finish(duration), notes })
+    /// Decodes and describes a file, holding the samples of at most one segment at a time.
+    pub fn read(path: &Path, features: AudioFeatures) -> Result<Self, AudioError> {
+        let Decoded { sink, duration, notes } =
+            decode(path, features.rate_hz(), || Segmenter::new(features))?;
+        Ok(Self { features, duration, sound: sink.finish(duration), notes })
     }
 
     /// Describes mono samples at [`SAMPLE_RATE_HZ`].
     pub fn from_samples(samples: &[f32]) -> Self {
-        let mut segmenter = Segmenter::default();
-        samples.chunks(SEGMENT_SAMPLES).for_each(|chunk| segmenter.push(chunk));
-        let duration = seconds(samples.len() as u64);
-        Self { duration, sound: segmenter.finish(duration), notes: Vec::new() }
+        let features = AudioFeatures::Descriptors;
+        let mut segmenter = Segmenter::new(features);
+        samples.chunks(features.segment_samples()).for_each(|chunk| segmenter.push(chunk));
+        let duration = segmenter.seconds(samples.len() as u64);
+        Self { features, duration, sound: segmenter.finish(duration), notes: Vec::new() }
     }
 }
 
@@ -74,15 +106,15 @@ pub fn mean_descriptors<'a>(segments: impl IntoIterator<Item = &'a Segment>) -> 
     let (mut sums, mut samples) = (vec![0.0; DESCRIPTOR_COUNT], 0.0);
     for segment in segments {
         samples += segment.samples as f64;
-        for (sum, &value) in sums.iter_mut().zip(&segment.descriptors) {
+        for (sum, &value) in sums.iter_mut().zip(&segment.values) {
             *sum += f64::from(value) * segment.samples as f64;
         }
     }
     sums.iter().map(|sum| (sum / samples) as f32).collect()
 }
 
-#[derive(Default)]
 struct Segmenter {
+    features: AudioFeatures,
     gate: SilenceGate,
     describer: Option<Describer>,
     source_hz: Option<u32>,
@@ -90,6 +122,9 @@ struct Segmenter {
     /// Where each block of `samples` starts in the file.
     positions: Vec<u64>,
     segments: Vec<Segment>,
+    /// How many segments have passed, of which one in `stride` is kept.
+    passed: usize,
+    stride: usize,
 }
 
 impl SampleSink for Segmenter {
@@ -103,26 +138,64 @@ impl SampleSink for Segmenter {
             self.positions.push(position);
         });
         self.discard_first(self.gate.leading_silence(&self.samples));
-        while self.samples.len() >= SEGMENT_SAMPLES * 3 / 2 {
-            self.describe_first(SEGMENT_SAMPLES);
+        let length = self.features.segment_samples();
+        while self.samples.len() >= length * 3 / 2 {
+            self.describe_first(length);
         }
     }
 }
 
 impl Segmenter {
+    fn new(features: AudioFeatures) -> Self {
+        Self {
+            features,
+            gate: SilenceGate::new(features.rate_hz()),
+            describer: None,
+            source_hz: None,
+            samples: Vec::new(),
+            positions: Vec::new(),
+            segments: Vec::new(),
+            passed: 0,
+            stride: 1,
+        }
+    }
+
+    fn seconds(&self, samples: u64) -> f64 {
+        samples as f64 / f64::from(self.features.rate_hz())
+    }
+
     fn describe_first(&mut self, length: usize) {
-        let (samples, blocks) = (&self.samples[..length], length / BLOCK);
-        self.segments.push(Segment {
-            start: seconds(self.positions[0]),
-            end: seconds(self.positions[blocks - 1] + BLOCK as u64),
-            descriptors: self
-                .describer
-                .get_or_insert_with(Describer::new)
-                .describe(samples, self.source_hz.unwrap_or(SAMPLE_RATE_HZ)),
-            samples: length,
-            level: deviation(samples),
-        });
+        if self.passed.is_multiple_of(self.stride) {
+            let segment = Segment {
+                start: self.seconds(self.positions[0]),
+                end: self.seconds(self.positions[length / BLOCK - 1] + BLOCK as u64),
+                values: self.values_of_first(length),
+                samples: length,
+                level: deviation(&self.samples[..length]),
+            };
+            self.segments.push(segment);
+        }
+        if self.features == AudioFeatures::Spectrogram && self.segments.len() > MAX_SPECTROGRAMS {
+            self.segments = self.segments.drain(..).step_by(2).collect();
+            self.stride *= 2;
+        }
+        self.passed += 1;
         self.discard_first(length);
+    }
+
+    fn values_of_first(&mut self, length: usize) -> Vec<f32> {
+        let samples = &self.samples[..length];
+        match self.features {
+            AudioFeatures::Descriptors => {
+                let describer = self.describer.get_or_insert_with(Describer::new);
+                describer.describe(samples, self.source_hz.unwrap_or(SAMPLE_RATE_HZ))
+            }
+            AudioFeatures::Spectrogram => {
+                let mut spectrogram = Spectrogram::default();
+                spectrogram.push(samples);
+                spectrogram.finish().t().iter().copied().collect()
+            }
+        }
     }
 
     fn discard_first(&mut self, length: usize) {
@@ -137,19 +210,15 @@ impl Segmenter {
         let levels = self.segments.iter().map(|segment| segment.level);
         let loudest = levels.fold(deviation(&self.samples), f32::max);
         let is_click =
-            self.segments.is_empty() && seconds(self.samples.len() as u64) < CLICK_SECONDS;
+            self.segments.is_empty() && self.seconds(self.samples.len() as u64) < CLICK_SECONDS;
         if loudest < AUDIBLE_LEVEL || is_click {
             return Sound::Silent;
         }
         // The gate may hold back a block, which must not make a 3 s clip too short.
-        if seconds((self.samples.len() + BLOCK) as u64) >= MIN_SECONDS {
+        if self.seconds((self.samples.len() + BLOCK) as u64) >= MIN_SECONDS {
             self.describe_first(self.samples.len());
         }
         self.segments.retain(|segment| segment.level >= loudest * QUIETEST_SEGMENT_RATIO);
         if self.segments.is_empty() { Sound::TooShort } else { Sound::Segments(self.segments) }
     }
-}
-
-fn seconds(samples: u64) -> f64 {
-    samples as f64 / f64::from(SAMPLE_RATE_HZ)
 }

@@ -1,19 +1,18 @@
 //! Cuts silence out of a stream, so that it cannot change a song's descriptors.
 
-use crate::descriptors::SAMPLE_RATE_HZ;
 use crate::statistics::deviation;
 
-/// 16 ms: sound and silence are told apart a block at a time.
+/// About 20 ms: sound and silence are told apart a block at a time.
 pub(crate) const BLOCK: usize = 256;
 /// -85 dBFS, just above 16-bit dither.
 const SILENT_LEVEL: f32 = 5.6e-5;
 /// 55 dB under the loudest block so far: the hiss of a gap on tape or vinyl.
 const SILENT_RATIO: f32 = 1.8e-3;
-/// Shorter silences are rests, and part of the music.
-const LONGEST_REST: usize = SAMPLE_RATE_HZ as usize;
 
 #[derive(Default)]
 pub(crate) struct SilenceGate {
+    /// A second of samples. Shorter silences are rests, and part of the music.
+    longest_rest: usize,
     /// Samples that do not fill a block yet.
     partial: Vec<f32>,
     /// The silence since the last sound, while it may still be a rest.
@@ -24,6 +23,10 @@ pub(crate) struct SilenceGate {
 }
 
 impl SilenceGate {
+    pub fn new(rate_hz: u32) -> Self {
+        Self { longest_rest: rate_hz as usize, ..Self::default() }
+    }
+
     fn threshold(&self) -> f32 {
         SILENT_LEVEL.max(self.loudest * SILENT_RATIO)
     }
@@ -32,7 +35,7 @@ impl SilenceGate {
     /// the gate, because nothing louder has been heard yet.
     pub fn leading_silence(&self, kept: &[f32]) -> usize {
         let blocks = kept.chunks(BLOCK).take_while(|block| deviation(block) <= self.threshold());
-        Some(blocks.count() * BLOCK).filter(|length| *length > LONGEST_REST).unwrap_or(0)
+        Some(blocks.count() * BLOCK).filter(|length| *length > self.longest_rest).unwrap_or(0)
     }
 
     /// Calls `keep` with each block to keep, and the position of its first sample in the stream.
@@ -49,7 +52,7 @@ impl SilenceGate {
                 keep(block, self.position);
                 self.rest.clear();
                 self.in_music = true;
-            } else if self.in_music && self.rest.len() < LONGEST_REST {
+            } else if self.in_music && self.rest.len() < self.longest_rest {
                 self.rest.extend_from_slice(block);
             } else {
                 self.rest.clear();

@@ -7,7 +7,9 @@ use std::f64::consts::TAU;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use moodnet_audio::{AudioError, AudioProfile, DESCRIPTOR_COUNT, Sound, decode, fingerprint};
+use moodnet_audio::{
+    AudioError, AudioFeatures, AudioProfile, DESCRIPTOR_COUNT, Sound, decode, fingerprint,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -138,8 +140,8 @@ fn a_sample_rate_past_the_limit_is_refused() {
 fn assert_finite(profile: &AudioProfile) {
     if let Sound::Segments(segments) = &profile.sound {
         for segment in segments {
-            assert_eq!(segment.descriptors.len(), DESCRIPTOR_COUNT);
-            assert_eq!(segment.descriptors.iter().position(|value| !value.is_finite()), None);
+            assert_eq!(segment.values.len(), DESCRIPTOR_COUNT);
+            assert_eq!(segment.values.iter().position(|value| !value.is_finite()), None);
         }
     }
 }
@@ -149,7 +151,9 @@ fn samples_that_are_not_numbers_count_as_silence() {
     let odd = [f32::NAN, f32::INFINITY, 3e38, 9e5];
     let wave = (0..64_000)
         .map(|index: usize| odd.get(index % 999).copied().unwrap_or((index as f32).sin()));
-    let profile = AudioProfile::read(saved(&float_wav(16_000, wave)).path()).unwrap();
+    let profile =
+        AudioProfile::read(saved(&float_wav(16_000, wave)).path(), AudioFeatures::Descriptors)
+            .unwrap();
     assert!(matches!(profile.sound, Sound::Segments(_)));
     assert_finite(&profile);
 }
@@ -183,4 +187,19 @@ proptest! {
         let wave: Vec<f32> = (0..length).map(|index| offset + if index % period < width { level } else { 0.0 }).collect();
         assert_finite(&AudioProfile::from_samples(&wave));
     }
+}
+
+#[test]
+fn a_long_file_keeps_few_spectrograms_evenly_spread() {
+    let period: Vec<u8> =
+        (0..20).flat_map(|index: i16| (index * 1500 - 15_000).to_le_bytes()).collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, wav::wav_file(1, 16, 1, 2000, &period.repeat(100 * 2100))).unwrap();
+    let profile = AudioProfile::read(file.path(), AudioFeatures::Spectrogram).unwrap();
+    let Sound::Segments(segments) = profile.sound else { panic!() };
+    assert_eq!(segments.len(), 18);
+    assert!(
+        segments.windows(2).all(|pair| (pair[1].start - pair[0].start - 4.0 * 29.12).abs() < 0.01)
+    );
+    assert!(segments.iter().all(|segment| segment.values.len() == 96 * 1366));
 }

@@ -3,7 +3,8 @@
 use std::f64::consts::TAU;
 
 use moodnet_audio::{
-    ChromaFilters, MelFilters, MfccFilters, SpectralShape, Stft, power_to_db, zero_crossing_rate,
+    ChromaFilters, MelFilters, MfccFilters, SampleSink, SpectralShape, Spectrogram, Stft,
+    power_to_db, zero_crossing_rate,
 };
 
 const RATE: u32 = 16_000;
@@ -60,4 +61,17 @@ fn spectral_descriptors() {
     assert_agrees("roll_off", &shape.roll_off_hz, 0.0);
     assert_agrees("flux", &shape.flux, 1e-6);
     assert_agrees("zero_crossings", &zero_crossing_rate(&signal(), 512, 256), 1e-7);
+}
+
+#[test]
+fn moodnets_spectrogram_however_the_samples_arrive() {
+    let of = |samples: &[f32], at_once: usize| {
+        let mut spectrogram = Spectrogram::default();
+        samples.chunks(at_once).for_each(|samples| spectrogram.push(samples));
+        spectrogram.finish()
+    };
+    assert_agrees("spectrogram", &of(&signal()[..3000], 3000), 0.01);
+    let long = signal().repeat(30);
+    assert!((of(&long, 777) - of(&long, long.len())).iter().all(|gap| gap.abs() < 0.01));
+    assert_eq!(of(&[], 1).dim(), (96, 1));
 }

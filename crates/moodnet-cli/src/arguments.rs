@@ -5,7 +5,10 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use moodnet::Model;
 
 const DATASET_HELP: &str = "A CSV file (columns: audio, lyrics, artist and one or more labels), a \
-    folder that holds a folder for each label, or a copy of MIREX, 4Q, MoodyLyrics4Q or NJU";
+    folder that holds a folder for each label, or a copy of MIREX, 4Q, MERGE, DEAM, \
+    MoodyLyrics4Q, NJU or the Million Song Dataset's Last.fm tags";
+const RECIPES: &str = "`builtin`, `audio-only`, `lyrics-only`, `moodnet-3`, `moodnet-4`, `moodnet-5` \
+    (these three also with `-audio` or `-lyrics`), or a TOML file";
 
 /// Tells the mood of a song from its audio and its lyrics
 #[derive(Parser)]
@@ -41,14 +44,24 @@ pub enum Command {
     #[command(after_help = "Examples:
   moodnet train my-folders --out mine.safetensors
   moodnet train songs.csv --word-vectors glove.6B.100d.txt --out mine.safetensors
+  moodnet train mirex --recipe moodnet-4 --word-vectors glove.6B.100d.txt --out net.safetensors
   moodnet analyze song.mp3 --model mine.safetensors")]
     Train(Train),
 
     /// Score recipes by artist-grouped cross-validation, or a trained model on new songs
     #[command(after_help = "Examples:
   moodnet evaluate songs.csv --recipe builtin --recipe audio-only
-  moodnet evaluate songs.csv --model builtin")]
+  moodnet evaluate songs.csv --model builtin
+  moodnet evaluate mirex --recipe moodnet-4-audio --set network.width=0.25 --report report.html
+  moodnet evaluate songs.csv --export-folds folds.csv
+  moodnet evaluate songs.csv --import-folds folds.csv --predictions mine.csv")]
     Evaluate(Evaluate),
+
+    /// Save songs' spectrograms and descriptors, and draw the spectrograms
+    #[command(after_help = "Examples:
+  moodnet features song.mp3
+  moodnet features ~/Music --only descriptors --format csv --out features")]
+    Features(Features),
 }
 
 #[derive(Args)]
@@ -84,8 +97,7 @@ pub struct Train {
     #[arg(long, short, value_name = "MODEL")]
     pub out: PathBuf,
 
-    /// `builtin`, `audio-only`, `lyrics-only`, or a TOML file
-    #[arg(long, default_value = "builtin", value_name = "NAME|FILE")]
+    #[arg(long, default_value = "builtin", value_name = "NAME|FILE", help = RECIPES)]
     pub recipe: String,
 
     #[command(flatten)]
@@ -94,13 +106,26 @@ pub struct Train {
 
 #[derive(Args)]
 pub struct Evaluate {
-    /// `builtin`, `audio-only`, `lyrics-only`, or a TOML file. May be repeated
     #[arg(long, default_value = "builtin", value_name = "NAME|FILE")]
+    #[arg(help = format!("{RECIPES}. May be repeated, for a comparison"))]
     pub recipe: Vec<String>,
 
     /// Score this trained model (`builtin` or a file) in place of a recipe
     #[arg(long, conflicts_with_all = ["recipe", "set", "epochs", "word_vectors", "folds", "repeats"])]
+    #[arg(conflicts_with_all = ["split", "import_folds", "export_folds", "predictions"])]
     pub model: Option<PathBuf>,
+
+    /// Also score a CSV file of another method's predictions, with a paired test. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub predictions: Vec<PathBuf>,
+
+    /// Write each song's fold to a CSV file, for another method to train on
+    #[arg(long, value_name = "FILE")]
+    pub export_folds: Option<PathBuf>,
+
+    /// Also write the results as an HTML page
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
 
     /// How to print the results
     #[arg(long, value_enum, default_value_t)]
@@ -122,7 +147,7 @@ pub struct Learning {
     #[arg(
         long,
         value_name = "FILE",
-        help = "GloVe or word2vec vectors, so that the model reads words that the songs lack"
+        help = "GloVe or word2vec vectors. A network needs them, and other models then read words that the songs lack"
     )]
     pub word_vectors: Option<PathBuf>,
 
@@ -134,9 +159,17 @@ pub struct Learning {
     #[arg(long, value_name = "N")]
     pub epochs: Option<u32>,
 
-    /// Decides the folds
+    /// Decides the folds, and everything random in a network's training
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
+
+    /// Which songs are scored [default: folds; to train a network, holdout]
+    #[arg(long, value_enum)]
+    pub split: Option<Split>,
+
+    /// Take the split from a CSV file with the columns `id` and `fold`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["split", "folds", "repeats"])]
+    pub import_folds: Option<PathBuf>,
 
     /// How many folds to score with
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u16).range(2..=100))]
@@ -146,9 +179,62 @@ pub struct Learning {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=100))]
     pub repeats: u16,
 
-    /// Where to keep the songs' features between runs [default: the user's cache folder]
+    /// For Last.fm tags: the folder of audio and lyrics named by track id [default: that of the tags]
+    #[arg(long, value_name = "FOLDER")]
+    pub media: Option<PathBuf>,
+
+    /// For Last.fm tags: use only the N commonest tags [default: all]
+    #[arg(long, value_name = "N")]
+    pub top_tags: Option<usize>,
+
+    /// Where to keep the songs' features and networks' checkpoints between runs [default: the user's cache folder]
     #[arg(long, value_name = "FOLDER", env = "MOODNET_CACHE", hide_env_values = true)]
     pub cache: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Features {
+    /// Audio files, or folders to search
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+
+    /// The folder to write NAME.mel.npy, NAME.descriptors.npy and NAME.mel.svg in
+    #[arg(long, short, value_name = "FOLDER", default_value = ".")]
+    pub out: PathBuf,
+
+    /// How to save the numbers
+    #[arg(long, value_enum, default_value_t)]
+    pub format: ArrayFormat,
+
+    /// Write only this. May be repeated [default: all]
+    #[arg(long, value_enum, value_delimiter = ',')]
+    pub only: Vec<FeatureKind>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Split {
+    /// Each of the artist-grouped folds in turn
+    Folds,
+    /// Only the first of those folds
+    Holdout,
+    /// The data set's own test songs
+    Own,
+    /// None: `train` uses every song and gives no score
+    None,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum ArrayFormat {
+    #[default]
+    Npy,
+    Csv,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FeatureKind {
+    Spectrogram,
+    Descriptors,
+    Picture,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]

@@ -1,36 +1,48 @@
 //! `moodnet train` and `moodnet evaluate`.
 
-use std::io::{self, Read, Write};
-use std::path::Path;
+use std::ffi::OsString;
+use std::io::{self, Write};
 
 use etcetera::BaseStrategy;
 use moodnet::model::Modality;
-use moodnet::{Error, Recipe};
+use moodnet::recipe::Method;
+use moodnet::{Error, Recipe, write_whole};
 use moodnet_train::{
-    Corpus, Dataset, Evaluation, FeatureCache, Protocol, TrainError, Trainer, cross_validate,
-    score_model,
+    Corpus, Dataset, DatasetOptions, Evaluation, FeatureCache, Needs, OwnFeatures, Part, Protocol,
+    SplitKind, Splits, TrainError, Trainer, compare, report, score_model, score_predictions,
 };
 
-use crate::arguments::{Evaluate, Learning, ScoreFormat, Train, load_model};
+use crate::arguments::{Evaluate, Learning, ScoreFormat, Split, Train, load_model};
+use crate::destination::Destination;
 use crate::print::{self, scores};
-use crate::{Completion, progress};
+use crate::{Completion, UsageError, progress};
 
 pub fn train(arguments: &Train) -> anyhow::Result<Completion> {
     let Train { out, recipe, learning } = arguments;
-    let trainer = learning.trainer(recipe)?;
-    check_destination(out)?;
-    let (corpus, completion) = learning.read_for(&[&trainer])?;
-    let evaluation = cross_validate(&trainer, &corpus, learning.protocol(), &progress::reporter());
-    let model = trainer.train(&corpus, evaluation.as_ref().ok())?;
-    model.save(out)?;
-
-    print::warnings(&trainer.unlearned(&corpus, &model));
-    match evaluation {
-        Ok(evaluation) => anstream::stdout().write_all(scores::summary(&evaluation).as_bytes())?,
-        Err(reason @ TrainError::Data(_)) => {
+    let trainers = learning.trainers(std::slice::from_ref(recipe))?;
+    let trainer = &trainers[0];
+    trainer.check_trainable()?;
+    Destination::Model.check(out)?;
+    let (corpus, mut completion) = learning.read_for(&trainers)?;
+    // Scoring a network on every fold would take five times as long as making it.
+    let usual = if matches!(trainer.recipe.method, Method::Network(_)) {
+        Split::Holdout
+    } else {
+        Split::Folds
+    };
+    let splits = match learning.splits(&corpus, usual, &mut completion) {
+        Err(reason @ TrainError::Data(_)) if learning.split.is_none() => {
             print::warning(&format!("the model could not be scored: {reason}"));
+            None
         }
-        Err(error) => return Err(error.into()),
+        splits => splits?,
+    };
+    let result = trainer.train(&corpus, splits.as_ref(), &progress::reporter())?;
+    result.save(out)?;
+
+    print::warnings(&result.notes);
+    if let Some(evaluation) = &result.evaluation {
+        anstream::stdout().write_all(scores::summary(evaluation).as_bytes())?;
     }
     print::message(&format!(
         "Wrote {0}. Use it with: moodnet analyze --model {0} SONG",
@@ -39,75 +51,147 @@ pub fn train(arguments: &Train) -> anyhow::Result<Completion> {
     Ok(completion)
 }
 
-pub fn evaluate(arguments: &Evaluate) -> anyhow::Result<Completion> {
+/// `words` is the command line, for the report.
+pub fn evaluate(arguments: &Evaluate, words: &[OsString]) -> anyhow::Result<Completion> {
     let learning = &arguments.learning;
-    let show = |evaluation: &Evaluation| match arguments.format {
-        ScoreFormat::Text => anstream::stdout().write_all(scores::details(evaluation).as_bytes()),
-        ScoreFormat::Json => writeln!(io::stdout(), "{}", serde_json::to_string(evaluation)?),
-    };
-    if let Some(name) = &arguments.model {
-        let model = load_model(name)?;
-        let (corpus, completion) = learning.read(model.audio.is_some())?;
-        show(&score_model(&model, &corpus, learning.seed)?)?;
-        return Ok(completion);
+    for (kind, path) in
+        [(Destination::Report, &arguments.report), (Destination::Folds, &arguments.export_folds)]
+    {
+        path.iter().try_for_each(|path| kind.check(path))?;
     }
-    let trainers = arguments.recipe.iter().map(|recipe| learning.trainer(recipe));
-    let trainers = trainers.collect::<anyhow::Result<Vec<_>>>()?;
-    let (corpus, mut completion) = learning.read_for(&trainers.iter().collect::<Vec<_>>())?;
-    for trainer in &trainers {
-        let evaluation =
-            cross_validate(trainer, &corpus, learning.protocol(), &progress::reporter());
-        match evaluation {
-            Ok(evaluation) => show(&evaluation)?,
-            Err(error) => {
-                print::error(&error.to_string());
-                completion = Completion::SomeFailed;
-            }
+    let (corpus, evaluations, completion) = match &arguments.model {
+        Some(name) => {
+            let model = load_model(name)?;
+            let (corpus, completion) = learning.read(&Needs::of_model(&model))?;
+            let evaluation = score_model(&model, &corpus, learning.seed, &progress::reporter())?;
+            (corpus, vec![evaluation], completion)
         }
+        None => score_methods(arguments)?,
+    };
+    let shown = show(&evaluations, arguments.format);
+    if let Some(path) = arguments.report.as_ref().filter(|_| !evaluations.is_empty()) {
+        let words: Vec<_> = words.iter().skip(1).map(|word| word.to_string_lossy()).collect();
+        let command = format!("moodnet {}", shlex::try_join(words.iter().map(AsRef::as_ref))?);
+        write_whole(path, |file| {
+            file.write_all(report(&evaluations, &corpus, &command).as_bytes())
+        })
+        .map_err(|error| Error::file(path, format!("cannot write the report: {error}")))?;
+        print::message(&format!("Wrote {}.", path.display()));
     }
-    Ok(completion)
+    Ok(shown.map(|()| completion)?)
 }
 
-/// Fails before the work is done, and never lets a slip of the hand replace a song or a data set.
-fn check_destination(out: &Path) -> Result<(), Error> {
-    if !std::path::absolute(out).is_ok_and(|out| out.with_file_name("").is_dir()) {
-        return Err(Error::file(out, "cannot write the model: its folder does not exist"));
+/// Scores the recipes and then the files of predictions. One that fails is reported, and the rest go on.
+fn score_methods(arguments: &Evaluate) -> anyhow::Result<(Corpus, Vec<Evaluation>, Completion)> {
+    let learning = &arguments.learning;
+    if learning.split == Some(Split::None) {
+        return Err(UsageError(
+            "--split none leaves nothing to score; it is for `moodnet train`".into(),
+        )
+        .into());
     }
-    let Ok(metadata) = out.metadata() else { return Ok(()) };
-    let mut head = Vec::new();
-    let is_model = metadata.is_file()
-        && std::fs::File::open(out).and_then(|file| file.take(10).read_to_end(&mut head)).is_ok()
-        && (head.is_empty() || head.get(4..) == Some(b"\0\0\0\0{\""));
-    if is_model {
-        Ok(())
-    } else {
-        Err(Error::file(out, "this exists and is not a model, so it is not replaced"))
+    let trainers = learning.trainers(&arguments.recipe)?;
+    let (corpus, mut completion) = learning.read_for(&trainers)?;
+    let Some(splits) = learning.splits(&corpus, Split::Folds, &mut completion)? else {
+        return Ok((corpus, Vec::new(), completion));
+    };
+    if let Some(path) = &arguments.export_folds {
+        splits.export(&corpus, path)?;
+        print::message(&format!("Wrote {}.", path.display()));
     }
+    let mut succeeded = |result: Result<(Evaluation, Vec<String>), TrainError>| {
+        if result.as_ref().map_or(true, |(_, problems)| !problems.is_empty()) {
+            completion = Completion::SomeFailed;
+        }
+        let (evaluation, problems) =
+            result.map_err(|error| print::error(&error.to_string())).ok()?;
+        print::warnings(&problems);
+        Some(evaluation)
+    };
+    // Files are read first, so that a mistake in one shows before hours of training.
+    let files = arguments
+        .predictions
+        .iter()
+        .map(|path| score_predictions(path, &corpus, &splits, learning.seed));
+    let files: Vec<Evaluation> = files.filter_map(&mut succeeded).collect();
+    let recipes = trainers.iter().map(|trainer| {
+        Ok((trainer.evaluate(&corpus, &splits, &progress::reporter())?, Vec::new()))
+    });
+    let mut evaluations: Vec<Evaluation> = recipes.filter_map(succeeded).chain(files).collect();
+    if evaluations.len() > 1 {
+        compare(&mut evaluations, &corpus, learning.seed);
+    }
+    Ok((corpus, evaluations, completion))
+}
+
+fn show(evaluations: &[Evaluation], format: ScoreFormat) -> io::Result<()> {
+    let is_compared = evaluations.iter().any(|evaluation| !evaluation.comparison.is_empty());
+    if is_compared && matches!(format, ScoreFormat::Text) {
+        return anstream::stdout().write_all(scores::comparison(evaluations).as_bytes());
+    }
+    evaluations.iter().try_for_each(|evaluation| match format {
+        ScoreFormat::Text => anstream::stdout().write_all(scores::details(evaluation).as_bytes()),
+        ScoreFormat::Json => writeln!(io::stdout(), "{}", serde_json::to_string(evaluation)?),
+    })
 }
 
 impl Learning {
-    fn trainer(&self, recipe: &str) -> anyhow::Result<Trainer> {
+    fn trainers(&self, recipes: &[String]) -> Result<Vec<Trainer>, TrainError> {
         let epochs = self.epochs.map(|epochs| format!("training.epochs={epochs}"));
         let overrides: Vec<String> = self.set.iter().cloned().chain(epochs).collect();
-        Ok(Trainer::new(
-            Recipe::load(recipe, &overrides)?,
-            self.word_vectors.as_deref(),
+        let recipes = Recipe::load_all(recipes, &overrides)?.into_iter();
+        recipes
+            .map(|recipe| Trainer::new(recipe, self.word_vectors.as_deref(), self.seed))
+            .collect()
+    }
+
+    /// `None` for `--split none`.
+    fn splits(
+        &self,
+        corpus: &Corpus,
+        usual: Split,
+        completion: &mut Completion,
+    ) -> Result<Option<Splits>, TrainError> {
+        if let Some(path) = &self.import_folds {
+            let (splits, problems) = Splits::import(corpus, path)?;
+            print::warnings(&problems);
+            if !problems.is_empty() {
+                *completion = Completion::SomeFailed;
+            }
+            return Ok(Some(splits));
+        }
+        if self.split.is_none() && corpus.examples.iter().any(|song| song.part == Some(Part::Test))
+        {
+            print::message(
+                "The split is grouped by artist; --split own would use the data set's own.",
+            );
+        }
+        let split = match self.split.unwrap_or(usual) {
+            Split::Folds => SplitKind::Folds,
+            Split::Holdout => SplitKind::Holdout,
+            Split::Own => SplitKind::Own,
+            Split::None => return Ok(None),
+        };
+        Splits::new(
+            corpus,
+            Protocol { split, folds: self.folds.into(), repeats: self.repeats.into() },
             self.seed,
-        )?)
+        )
+        .map(Some)
     }
 
-    fn protocol(&self) -> Protocol {
-        Protocol { folds: self.folds.into(), repeats: self.repeats.into() }
-    }
-
-    fn read_for(&self, trainers: &[&Trainer]) -> anyhow::Result<(Corpus, Completion)> {
-        let uses =
-            |modality| trainers.iter().any(|trainer| trainer.recipe.modalities.contains(&modality));
-        let (mut corpus, completion) = self.read(uses(Modality::Audio))?;
+    fn read_for(&self, trainers: &[Trainer]) -> anyhow::Result<(Corpus, Completion)> {
+        let recipes = || trainers.iter().map(|trainer| &trainer.recipe);
+        let (mut corpus, completion) = self.read(&Needs::of_recipes(recipes()))?;
         print::warnings(&corpus.drop_rare_labels());
         anyhow::ensure!(!corpus.label_sets.is_empty(), "there are no labelled songs to learn from");
-        let has_lyrics = corpus.examples.iter().any(|example| example.words.is_some());
-        if has_lyrics && uses(Modality::Lyrics) && self.word_vectors.is_none() {
+        let reads_words = recipes().any(|recipe| {
+            recipe.uses(Modality::Lyrics) && OwnFeatures::of(recipe).lyrics.is_none()
+        });
+        if reads_words
+            && self.word_vectors.is_none()
+            && corpus.examples.iter().any(moodnet_train::Example::has_lyrics)
+        {
             print::message(
                 "Lyrics are learned from their own words only; --word-vectors would add general ones.",
             );
@@ -116,22 +200,27 @@ impl Learning {
     }
 
     /// Reads every data set that opens, and reports the rest.
-    fn read(&self, with_audio: bool) -> anyhow::Result<(Corpus, Completion)> {
+    fn read(&self, needs: &Needs) -> anyhow::Result<(Corpus, Completion)> {
+        let options = DatasetOptions {
+            label_sets: self.label.clone(),
+            media: self.media.clone(),
+            top_tags: self.top_tags,
+        };
         let mut datasets = Vec::new();
         for path in &self.datasets {
-            match Dataset::open(path, &self.label) {
+            match Dataset::open(path, &options) {
                 Ok(dataset) => datasets.push(dataset),
                 Err(error) if self.datasets.len() == 1 => return Err(error.into()),
                 Err(error) => print::error(&error.to_string()),
             }
         }
-        for Dataset { name, entries, absent, .. } in &datasets {
-            let absent = if *absent > 0 {
-                format!(" ({absent} more are listed but not there)")
-            } else {
-                String::new()
-            };
-            print::message(&format!("{name}: {} songs{absent}", entries.len()));
+        for Dataset { name, entries, absent, undecided, .. } in &datasets {
+            let more = [(absent, "are listed but not there"), (undecided, "have no clear label")];
+            let more = more
+                .iter()
+                .filter(|(count, _)| **count > 0)
+                .map(|(count, why)| format!(" ({count} more {why})"));
+            print::message(&format!("{name}: {} songs{}", entries.len(), more.collect::<String>()));
         }
         if let Some(unknown) = self
             .label
@@ -145,8 +234,8 @@ impl Learning {
             .cache
             .clone()
             .or_else(standard)
-            .map_or(FeatureCache::disabled(), |folder| FeatureCache::new(&folder));
-        let corpus = Corpus::read(&datasets, with_audio, &cache, &progress::reporter())?;
+            .map_or(FeatureCache::default(), |folder| FeatureCache::new(&folder));
+        let corpus = Corpus::read(&datasets, needs, &cache, &progress::reporter())?;
         print::warnings(&corpus.problems);
         let is_whole = corpus.problems.is_empty() && datasets.len() == self.datasets.len();
         Ok((corpus, if is_whole { Completion::Whole } else { Completion::SomeFailed }))

@@ -2,6 +2,8 @@
 
 mod analyze;
 mod arguments;
+mod destination;
+mod features;
 mod learn;
 mod print;
 mod progress;
@@ -10,6 +12,8 @@ use std::ffi::OsString;
 use std::io;
 
 use clap::Parser;
+use moodnet::Error;
+use moodnet_train::TrainError;
 
 use arguments::{Cli, Command};
 
@@ -34,15 +38,16 @@ impl std::error::Error for UsageError {}
 
 /// Runs the command, with the program's name first, and returns its exit status: 0 if all is
 /// done, 1 if some input failed, and 2 for wrong usage.
-pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(error) => {
             error.print().ok();
             return if error.use_stderr() { 2 } else { 0 };
         }
     };
-    let error = match dispatch(&cli) {
+    let error = match dispatch(&cli, &arguments) {
         Ok(completion) => return u8::from(completion == Completion::SomeFailed),
         Err(error) => error,
     };
@@ -54,17 +59,22 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         return 0;
     }
     print::error(&error.to_string());
-    let is_usage =
-        error.is::<UsageError>() || matches!(error.downcast_ref(), Some(moodnet::Error::Recipe(_)));
+    let is_usage = error.is::<UsageError>()
+        || matches!(error.downcast_ref(), Some(Error::Recipe(_)))
+        || matches!(error.downcast_ref(), Some(TrainError::Input(Error::Recipe(_))));
     if is_usage { 2 } else { 1 }
 }
 
-fn dispatch(cli: &Cli) -> anyhow::Result<Completion> {
+fn dispatch(cli: &Cli, words: &[OsString]) -> anyhow::Result<Completion> {
+    if let Some(jobs) = cli.jobs {
+        moodnet::size_tensor_pool(jobs.into());
+    }
     let threads =
         rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).build()?;
     threads.install(|| match &cli.command {
         Command::Analyze(arguments) => analyze::run(arguments),
         Command::Train(arguments) => learn::train(arguments),
-        Command::Evaluate(arguments) => learn::evaluate(arguments),
+        Command::Evaluate(arguments) => learn::evaluate(arguments, words),
+        Command::Features(arguments) => features::run(arguments),
     })
 }

@@ -57,6 +57,15 @@ impl Lyrics {
         self.lines.iter().flat_map(|line| tokenize(&line.text)).collect()
     }
 
+    /// The words of each line that has any.
+    pub fn words_by_line(&self) -> Vec<Vec<String>> {
+        self.lines
+            .iter()
+            .map(|line| tokenize(&line.text))
+            .filter(|words| !words.is_empty())
+            .collect()
+    }
+
     /// The language of most of the text.
     pub fn language(&self) -> Option<Language> {
         Language::of(&self.lines)

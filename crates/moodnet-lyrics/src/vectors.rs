@@ -124,6 +124,27 @@ impl WordVectors {
         Ok(())
     }
 
+    /// Vectors from their words in order and `[words, dimensions]` values. `None` if these do not
+    /// match, or a word comes twice.
+    pub fn from_table(words: &[&str], dimensions: usize, values: Vec<f32>) -> Option<Self> {
+        let rows: HashMap<String, usize> =
+            words.iter().map(|&word| word.to_owned()).zip(0..).collect();
+        (rows.len() == words.len() && values.len() == words.len() * dimensions).then_some(Self {
+            dimensions,
+            rows,
+            values,
+        })
+    }
+
+    /// The words in order, and their `[words, dimensions]` values.
+    pub fn table(&self) -> (Vec<&str>, &[f32]) {
+        let mut words = vec![""; self.rows.len()];
+        for (word, row) in &self.rows {
+            words[*row] = word;
+        }
+        (words, &self.values)
+    }
+
     /// The length of each vector.
     pub fn dimensions(&self) -> usize {
         self.dimensions

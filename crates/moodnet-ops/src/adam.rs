@@ -80,7 +80,7 @@ impl InplaceOp2 for Step<'_> {
             .map(|values| values.par_chunks_mut(WEIGHTS_PER_TASK));
         (weights, mean, square, gradient.par_chunks(WEIGHTS_PER_TASK)).into_par_iter().for_each(
             |(weights, mean, square, gradient)| {
-                Arch::new().dispatch(Task { weights, mean, square, gradient, rates })
+                Arch::new().dispatch(Task { weights, mean, square, gradient, rates });
             },
         );
         Ok(())

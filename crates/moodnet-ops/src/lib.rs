@@ -26,6 +26,7 @@ mod adam;
 mod batch_norm;
 mod channel_max;
 mod conv;
+mod product;
 mod simd;
 mod storage;
 
@@ -33,3 +34,12 @@ pub use adam::Moments;
 pub use batch_norm::{ChannelStatistics, batch_norm};
 pub use channel_max::channel_max;
 pub use conv::ConvPool;
+pub use product::product;
+
+/// Sizes candle's own pool of threads, which reads an environment variable on first use.
+///
+/// Call it before the program starts other threads.
+pub fn size_tensor_pool(threads: usize) {
+    // SAFETY: Rust's own reads of the environment take a lock, and no other thread runs C code yet.
+    unsafe { std::env::set_var("CANDLE_NUM_THREADS", threads.to_string()) };
+}

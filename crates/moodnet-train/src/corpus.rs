@@ -1,17 +1,19 @@
 //! The songs of one or more data sets, with their features read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
+use moodnet::Error;
 use moodnet::model::QUADRANTS;
-use moodnet::{Error, contain_panic};
-use moodnet_lyrics::{Language, Lyrics, LyricsFinder, artist_tag};
+use moodnet_lyrics::LyricsFinder;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dataset::CLUSTERS;
+use crate::example::SongReader;
 use crate::progress::Stage;
-use crate::{Dataset, Entry, FeatureCache, LyricsSource, OnProgress, TrainError, groups};
+use crate::{
+    Dataset, Entry, Example, FeatureCache, Needs, OnProgress, OwnFeatures, TrainError, groups,
+    own_features,
+};
 
 /// A label needs this many songs to be learned.
 pub(crate) const MIN_SONGS_PER_LABEL: usize = 3;
@@ -28,10 +30,16 @@ pub struct Corpus {
     pub examples: Vec<Example>,
     /// Files and rows that could not be used, and why.
     pub problems: Vec<String>,
+    /// The label set, name and songs of each label that [`Self::drop_rare_labels`] left out.
+    pub rare_labels: Vec<(String, String, usize)>,
+    /// Where each of the songs' [`Example::own`] is from.
+    pub own_features: Vec<OwnFeatures>,
+    /// Holds the songs' spectrograms and lines.
+    pub cache: FeatureCache,
 }
 
 /// Labels of which a song has one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct LabelSet {
     /// Its name, such as `mood`.
     pub name: String,
@@ -39,32 +47,11 @@ pub struct LabelSet {
     pub classes: Vec<String>,
 }
 
-/// One song.
-#[derive(Clone, Debug, Default)]
-pub struct Example {
-    /// Which data set it is from.
-    pub dataset: usize,
-    /// Songs that share an artist, audio or lyrics have the same group, and never part in a split.
-    pub group: usize,
-    /// Its artist, if known.
-    pub artist: Option<String>,
-    /// Its class in each label set.
-    pub labels: Vec<Option<usize>>,
-    /// Its audio descriptors.
-    pub descriptors: Option<Vec<f32>>,
-    /// Its lyrics' words: empty if it came with a text that is not lyrics.
-    pub words: Option<Vec<String>>,
-    /// Their language.
-    pub language: Option<Language>,
-    /// Hashes of its audio and of its words.
-    pub fingerprints: Vec<u64>,
-}
-
 impl Corpus {
     /// Reads every song in parallel. A bad file costs that file and adds to [`Self::problems`].
     pub fn read(
         datasets: &[Dataset],
-        with_audio: bool,
+        needs: &Needs,
         cache: &FeatureCache,
         progress: &OnProgress<'_>,
     ) -> Result<Self, TrainError> {
@@ -73,33 +60,52 @@ impl Corpus {
             .flat_map(|(index, dataset)| dataset.entries.iter().map(move |entry| (index, entry)))
             .collect();
         let mut corpus = Self {
-            datasets: datasets.iter().map(|dataset| dataset.name.clone()).collect(),
+            datasets: distinct_names(datasets),
             label_sets: label_sets(entries.iter().map(|(_, entry)| *entry)),
             problems: datasets.iter().flat_map(|dataset| dataset.problems.clone()).collect(),
-            examples: Vec::new(),
+            own_features: needs.own_features.clone(),
+            cache: if needs.spectrograms || needs.lines {
+                cache.writable()?
+            } else {
+                cache.clone()
+            },
+            ..Self::default()
         };
-        let (stage, finder) =
-            (Stage::start("Reading songs", entries.len(), progress)?, LyricsFinder::default());
+        let stage = Stage::start("Reading songs", entries.len(), progress)?;
+        let reader = SongReader { needs, cache: &corpus.cache, finder: LyricsFinder::default() };
         let outcomes = entries.par_iter().with_max_len(4).map(|&(dataset, entry)| {
             let labels = corpus.label_sets.iter().map(|set| set.class_of(entry)).collect();
-            let mut example =
-                Example { dataset, labels, artist: artist_of(entry), ..Example::default() };
-            let audio = entry
-                .audio
-                .as_deref()
-                .filter(|_| with_audio)
-                .map(|path| example.add_audio(path, cache));
-            let lyrics = example.add_lyrics(entry, &finder);
-            stage.step().map(|()| (example, [audio.and_then(Result::err), lyrics.err()]))
+            let (example, errors) = reader.read(entry, &corpus.datasets[dataset])?;
+            stage.step().map(|()| (Example { dataset, labels, ..example }, errors))
         });
         for (example, errors) in outcomes.collect::<Result<Vec<_>, _>>()? {
-            corpus.problems.extend(errors.iter().flatten().map(Error::to_string));
-            if example.descriptors.is_some() || example.words.is_some() {
+            corpus.problems.extend(errors.iter().map(Error::to_string));
+            if example.has_audio()
+                || example.has_lyrics()
+                || example.own.iter().any(Option::is_some)
+            {
                 corpus.examples.push(example);
             }
         }
+        own_features::check(&mut corpus)?;
         groups::assign(&mut corpus.examples);
         Ok(corpus)
+    }
+
+    /// The songs at these positions.
+    pub(crate) fn songs(&self, positions: &[usize]) -> Vec<&Example> {
+        positions.iter().map(|&position| &self.examples[position]).collect()
+    }
+
+    /// How many of the songs have each label of a set.
+    pub(crate) fn class_counts<'a>(
+        &self,
+        set: usize,
+        songs: impl Iterator<Item = &'a Example>,
+    ) -> Vec<usize> {
+        let mut counts = vec![0; self.label_sets[set].classes.len()];
+        songs.filter_map(|song| song.labels[set]).for_each(|class| counts[class] += 1);
+        counts
     }
 
     /// Forgets labels with too few songs to learn, and label sets that this leaves without a
@@ -107,12 +113,8 @@ impl Corpus {
     pub fn drop_rare_labels(&mut self) -> Vec<String> {
         let mut notes = Vec::new();
         for index in (0..self.label_sets.len()).rev() {
+            let counts = self.class_counts(index, self.examples.iter());
             let set = &mut self.label_sets[index];
-            let mut counts = vec![0; set.classes.len()];
-            self.examples
-                .iter()
-                .filter_map(|example| example.labels[index])
-                .for_each(|class| counts[class] += 1);
             let (kept, rare): (Vec<usize>, Vec<usize>) =
                 (0..counts.len()).partition(|&class| counts[class] >= MIN_SONGS_PER_LABEL);
             let rare_songs: usize = rare.iter().map(|&class| counts[class]).sum();
@@ -139,6 +141,11 @@ impl Corpus {
                 continue;
             }
             if !rare.is_empty() {
+                self.rare_labels.extend(
+                    rare.iter().map(|&class| {
+                        (set.name.clone(), set.classes[class].clone(), counts[class])
+                    }),
+                );
                 let names: Vec<&str> =
                     rare.iter().map(|&class| set.classes[class].as_str()).collect();
                 notes.push(format!(
@@ -168,58 +175,6 @@ impl LabelSet {
     }
 }
 
-impl Example {
-    /// Each label set that the song is in, and its class there.
-    pub(crate) fn classes(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.labels.iter().enumerate().filter_map(|(set, class)| Some((set, (*class)?)))
-    }
-
-    fn add_audio(&mut self, path: &Path, cache: &FeatureCache) -> Result<(), Error> {
-        let (fingerprint, descriptors) = cache.describe(path)?;
-        self.fingerprints.push(fingerprint);
-        self.descriptors = Some(descriptors);
-        Ok(())
-    }
-
-    fn add_lyrics(&mut self, entry: &Entry, finder: &LyricsFinder) -> Result<(), Error> {
-        let lyrics = match (&entry.lyrics, &entry.audio) {
-            (LyricsSource::File(path), _) => {
-                Some(Lyrics::read(path).map_err(|error| Error::file(path, error))?)
-            }
-            (LyricsSource::Text(text), _) => Some(Lyrics::parse(text, "")?),
-            (LyricsSource::Find, Some(song)) => {
-                contain_panic(song, || Ok(finder.find(song).lyrics))?
-            }
-            _ => None,
-        };
-        match lyrics {
-            Some(Lyrics { unusable: Some(_), .. }) => self.words = Some(Vec::new()),
-            Some(lyrics) => {
-                let words = lyrics.words();
-                self.fingerprints.push(xxh3_64(words.join(" ").as_bytes()));
-                (self.words, self.language) = (Some(words), lyrics.language());
-            }
-            None => {}
-        }
-        Ok(())
-    }
-}
-
-/// The listed artist, or the tagged one, or the first part of a name like "Artist - Title".
-fn artist_of(entry: &Entry) -> Option<String> {
-    let lyrics_file = if let LyricsSource::File(path) = &entry.lyrics { Some(path) } else { None };
-    let tagged = || {
-        contain_panic(entry.audio.as_ref()?, || Ok(entry.audio.as_deref().and_then(artist_tag)))
-            .ok()?
-    };
-    let named = || {
-        let name = entry.audio.as_ref().or(lyrics_file)?.file_stem()?.to_str()?;
-        let mut parts = name.rsplit_once(" - ")?.0.split(" - ");
-        parts.find(|part| part.contains(char::is_alphabetic)).map(String::from)
-    };
-    entry.artist.clone().or_else(tagged).or_else(named)
-}
-
 fn label_sets<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<LabelSet> {
     let mut order = Vec::new();
     let mut classes: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
@@ -247,4 +202,17 @@ fn in_usual_order(classes: BTreeSet<&str>) -> Vec<String> {
             .collect(),
         None => classes.into_iter().map(String::from).collect(),
     }
+}
+
+/// The data sets' names, with a number after one that came before.
+fn distinct_names(datasets: &[Dataset]) -> Vec<String> {
+    let name = |(index, dataset): (usize, &Dataset)| match datasets[..index]
+        .iter()
+        .filter(|other| other.name == dataset.name)
+        .count()
+    {
+        0 => dataset.name.clone(),
+        earlier => format!("{} ({})", dataset.name, earlier + 1),
+    };
+    datasets.iter().enumerate().map(name).collect()
 }

@@ -7,7 +7,16 @@ pub enum TrainError {
     /// The songs are too few, or do not suit the recipe or model.
     #[error("{0}")]
     Data(String),
+    /// A network's loss or weights are no longer ordinary numbers.
+    #[error("{0}")]
+    Diverged(String),
     /// The progress callback asked to stop.
     #[error("cancelled")]
     Cancelled,
+}
+
+impl From<candle_core::Error> for TrainError {
+    fn from(error: candle_core::Error) -> Self {
+        Self::Input(error.into())
+    }
 }

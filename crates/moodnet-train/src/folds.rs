@@ -17,7 +17,7 @@ pub(crate) fn assign(examples: &[&Example], folds: usize, seed: u64) -> Vec<usiz
 }
 
 /// The groups that have over half of a class's songs. Without such a group the class cannot be learned.
-pub(crate) fn dominant_groups(examples: &[&Example], classes: &[usize]) -> BTreeSet<usize> {
+pub(crate) fn dominant_groups(examples: &[&Example], classes: &[impl Ord]) -> BTreeSet<usize> {
     let (mut totals, mut shares) = (BTreeMap::new(), BTreeMap::new());
     for (example, class) in examples.iter().zip(classes) {
         *totals.entry(class).or_insert(0) += 1;

@@ -1,34 +1,51 @@
-//! Training and scoring for moodnet: data sets, artist-grouped folds, stacking and metrics.
+//! Training and scoring for moodnet: data sets, splits, stacking, networks, metrics and reports.
 //!
 //! ```no_run
 //! use std::ops::ControlFlow;
-//! use moodnet_train::{Corpus, Dataset, FeatureCache, Trainer};
+//! use moodnet_train::{Corpus, Dataset, DatasetOptions, FeatureCache, Needs, Progress, Trainer};
 //!
 //! let recipe = moodnet::Recipe::load("builtin", &[])?;
-//! let dataset = Dataset::open("songs.csv".as_ref(), &[])?;
-//! let quiet = |_| ControlFlow::Continue(());
-//! let corpus = Corpus::read(&[dataset], true, &FeatureCache::disabled(), &quiet)?;
-//! let model = Trainer::new(recipe, None, 0)?.train(&corpus, None)?;
-//! model.save("mine.safetensors".as_ref())?;
+//! let dataset = Dataset::open("songs.csv".as_ref(), &DatasetOptions::default())?;
+//! let quiet = |_: Progress<'_>| ControlFlow::Continue(());
+//! let needs = Needs::of_recipes([&recipe]);
+//! let corpus = Corpus::read(&[dataset], &needs, &FeatureCache::default(), &quiet)?;
+//! let trained = Trainer::new(recipe, None, 0)?.train(&corpus, None, &quiet)?;
+//! trained.save("mine.safetensors".as_ref())?;
 //! # Ok::<(), moodnet_train::TrainError>(())
 //! ```
 
 mod cache;
+mod compare;
 mod corpus;
 mod dataset;
 mod error;
 mod evaluate;
+mod example;
+mod exchange;
 mod folds;
 mod groups;
 mod learn;
 mod metrics;
+mod network;
+mod own_features;
+mod predict;
 mod progress;
+mod report;
+mod splits;
+mod trainer;
 
 pub use cache::FeatureCache;
-pub use corpus::{Corpus, Example, LabelSet};
-pub use dataset::{Dataset, Entry, LyricsSource};
+pub use compare::{Comparison, Difference, compare, table as comparison_table};
+pub use corpus::{Corpus, LabelSet};
+pub use dataset::{Dataset, DatasetOptions, Entry, LyricsSource, Part};
 pub use error::TrainError;
-pub use evaluate::{Evaluation, Protocol, Row, View, cross_validate, score_model};
-pub use learn::Trainer;
+pub use evaluate::{Evaluation, Row, View, score_model};
+pub use example::{Example, Needs};
+pub use exchange::{FOLDS_FILE_START, score_predictions};
 pub use metrics::{ClassScore, Estimate, Score};
+pub use network::{Epoch, Learner};
+pub use own_features::OwnFeatures;
 pub use progress::{OnProgress, Progress};
+pub use report::{REPORT_START, report};
+pub use splits::{Protocol, SplitKind, Splits};
+pub use trainer::{Trained, Trainer};

@@ -6,12 +6,14 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
-const RESAMPLES: usize = 1000;
+pub(crate) const RESAMPLES: usize = 1000;
 const CALIBRATION_BINS: usize = 5;
 
 /// One prediction for one song.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outcome {
+    /// The song's position in the corpus, and the repeat.
+    pub song: (usize, usize),
     pub group: usize,
     pub truth: usize,
     /// The best class and its score. `None`, which counts as a mistake, if the model gave none.
@@ -27,6 +29,26 @@ pub struct Estimate {
     pub low: f64,
     /// Its upper end.
     pub high: f64,
+}
+
+impl Estimate {
+    /// `resampled` has the figure for each of [`RESAMPLES`].
+    pub(crate) fn new(value: f64, mut resampled: Vec<f64>) -> Self {
+        resampled.sort_by(f64::total_cmp);
+        Self {
+            value,
+            low: resampled[RESAMPLES / 40],
+            high: resampled[RESAMPLES - 1 - RESAMPLES / 40],
+        }
+    }
+}
+
+impl std::fmt::Display for Estimate {
+    /// In percent, such as "44.9 (41-49)".
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [value, low, high] = [self.value, self.low, self.high].map(|share| 100.0 * share);
+        write!(formatter, "{value:.1} ({low:.0}-{high:.0})")
+    }
 }
 
 /// How well one label is told.
@@ -83,13 +105,7 @@ impl Score {
         let resamples: Vec<Tally> = (0..RESAMPLES).map(|_| resample()).collect();
         let tally = Tally::of(outcomes, classes.len());
         let estimate = |figure: &dyn Fn(&Tally) -> f64| {
-            let mut values: Vec<f64> = resamples.iter().map(figure).collect();
-            values.sort_by(f64::total_cmp);
-            Estimate {
-                value: figure(&tally),
-                low: values[RESAMPLES / 40],
-                high: values[RESAMPLES - 1 - RESAMPLES / 40],
-            }
+            Estimate::new(figure(&tally), resamples.iter().map(figure).collect())
         };
         let class_score = |(class, label): (usize, &String)| ClassScore {
             label: label.clone(),
@@ -115,14 +131,14 @@ impl Score {
 }
 
 /// Counts for each class.
-struct Tally {
+pub(crate) struct Tally {
     actual: Vec<usize>,
     predicted: Vec<usize>,
     right: Vec<usize>,
 }
 
 impl Tally {
-    fn of<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>, classes: usize) -> Self {
+    pub fn of<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>, classes: usize) -> Self {
         let mut tally =
             Self { actual: vec![0; classes], predicted: vec![0; classes], right: vec![0; classes] };
         for outcome in outcomes {
@@ -139,7 +155,7 @@ impl Tally {
         ratio(2 * self.right[class], self.actual[class] + self.predicted[class])
     }
 
-    fn macro_f1(&self) -> f64 {
+    pub fn macro_f1(&self) -> f64 {
         let present =
             (0..self.actual.len()).filter(|&class| self.actual[class] + self.predicted[class] > 0);
         present.clone().map(|class| self.f1(class)).sum::<f64>() / present.count() as f64
@@ -183,7 +199,12 @@ mod tests {
             serde_json::from_str(include_str!("../tests/reference/sklearn.json")).unwrap();
         let case = &reference["metrics"];
         let pairs: Vec<(usize, usize)> = from_value(case["pairs"].clone()).unwrap();
-        let outcome = |(group, &(truth, best))| Outcome { group, truth, answer: Some((best, 0.5)) };
+        let outcome = |(group, &(truth, best))| Outcome {
+            song: (0, 0),
+            group,
+            truth,
+            answer: Some((best, 0.5)),
+        };
         let score =
             Score::of(&pairs.iter().enumerate().map(outcome).collect::<Vec<_>>(), &names(4), 1, 0);
         let assert_close = |found: Estimate, expected: &Value| {
@@ -207,6 +228,7 @@ mod tests {
     fn intervals_resample_artists_and_not_songs() {
         let width = |songs_per_artist: usize| {
             let outcome = |song: usize| Outcome {
+                song: (song, 0),
                 group: song / songs_per_artist,
                 truth: 0,
                 answer: Some((song / 200, 0.5)),
@@ -221,7 +243,12 @@ mod tests {
 
     #[test]
     fn a_song_without_an_answer_is_a_mistake() {
-        let outcomes = [Some((0, 0.9)), None].map(|answer| Outcome { group: 0, truth: 0, answer });
+        let outcomes = [Some((0, 0.9)), None].map(|answer| Outcome {
+            song: (0, 0),
+            group: 0,
+            truth: 0,
+            answer,
+        });
         let score = Score::of(&outcomes, &names(2), 1, 0);
         assert_eq!((score.unanswered, score.accuracy.value), (1, 0.5));
         assert!((score.calibration_error - 0.1).abs() < 1e-6);

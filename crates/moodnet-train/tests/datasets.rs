@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use moodnet_train::{Dataset, LyricsSource};
+use moodnet_train::{Dataset, DatasetOptions, LyricsSource};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
@@ -39,7 +39,8 @@ fn outline(dataset: &Dataset) -> Vec<String> {
 fn open_csv(bytes: &[u8]) -> Result<Dataset, String> {
     let folder =
         folder_with(&[("songs.csv", bytes), ("in/a.mp3", b""), ("b.mp3", b""), ("a.txt", b"")]);
-    Dataset::open(&folder.path().join("songs.csv"), &[]).map_err(|error| error.to_string())
+    Dataset::open(&folder.path().join("songs.csv"), &DatasetOptions::default())
+        .map_err(|error| error.to_string())
 }
 
 fn utf16(text: &str) -> Vec<u8> {
@@ -103,7 +104,7 @@ fn a_bad_csv_file_gives_its_cause() {
 }
 
 fn open_folder(files: &[(&str, &[u8])]) -> (Vec<String>, usize) {
-    let dataset = Dataset::open(folder_with(files).path(), &[]).unwrap();
+    let dataset = Dataset::open(folder_with(files).path(), &DatasetOptions::default()).unwrap();
     (outline(&dataset), dataset.absent)
 }
 

@@ -2,16 +2,18 @@
 
 use std::ops::ControlFlow;
 
+use moodnet::model::Classifier;
 use moodnet::{Model, Recipe, Song};
 use moodnet_audio::DESCRIPTOR_COUNT;
 use moodnet_lyrics::Language;
 use moodnet_train::{
-    Corpus, Evaluation, Example, LabelSet, Protocol, TrainError, Trainer, View, cross_validate,
+    Corpus, Evaluation, Example, LabelSet, Progress, Protocol, SplitKind, Splits, TrainError,
+    Trainer, View,
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-const PROTOCOL: Protocol = Protocol { folds: 4, repeats: 1 };
+const PROTOCOL: Protocol = Protocol { split: SplitKind::Folds, folds: 4, repeats: 1 };
 const WORDS: [&str; 12] = [
     "sun", "smile", "dance", "fire", "blood", "fight", "rain", "grave", "tears", "sleep", "breeze",
     "calm",
@@ -49,7 +51,7 @@ fn corpus(songs: usize, signal: f32) -> Corpus {
         datasets: vec!["made up".into()],
         label_sets: vec![LabelSet { name: "mood".into(), classes }],
         examples: (0..songs).map(example).collect(),
-        problems: Vec::new(),
+        ..Corpus::default()
     }
 }
 
@@ -59,7 +61,11 @@ fn trainer(settings: &[&str]) -> Trainer {
 }
 
 fn evaluate(corpus: &Corpus, settings: &[&str]) -> Evaluation {
-    cross_validate(&trainer(settings), corpus, PROTOCOL, &|_| ControlFlow::Continue(())).unwrap()
+    trainer(settings).evaluate(corpus, &Splits::new(corpus, PROTOCOL, 0).unwrap(), &quiet).unwrap()
+}
+
+fn quiet(_: Progress<'_>) -> ControlFlow<()> {
+    ControlFlow::Continue(())
 }
 
 fn accuracy(evaluation: &Evaluation, view: View) -> f64 {
@@ -106,8 +112,10 @@ fn modalities_learned_from_different_songs_are_fused_with_the_recipes_weights() 
     for (index, song) in unpaired.examples.iter_mut().enumerate() {
         if index < 100 { song.words = None } else { song.descriptors = None }
     }
-    let model = trainer(&["fusion.lyrics_weight=0.25"]).train(&unpaired, None).unwrap();
-    let fusion = &model.heads[0].fusion;
+    let model =
+        trainer(&["fusion.lyrics_weight=0.25"]).train(&unpaired, None, &quiet).unwrap().model;
+    let Classifier::Stacked(stacked) = &model.classifier else { panic!() };
+    let fusion = &stacked.stacks[0].fusion;
     assert_eq!([fusion.row(0), fusion.row(5)], [[0.8, 0.0, 0.0, 0.0], [0.0, 0.25, 0.0, 0.0]]);
     assert!(accuracy(&evaluate(&unpaired, &[]), View::All) > 0.8);
 }
@@ -126,7 +134,7 @@ fn word_vectors_teach_unseen_words_and_are_not_needed_afterwards() {
     std::fs::write(&vectors, lines.join("\n")).unwrap();
     let trainer =
         Trainer::new(Recipe::load("lyrics-only", &[]).unwrap(), Some(&vectors), 0).unwrap();
-    trainer.train(&corpus(200, 2.0), None).unwrap().save(&saved).unwrap();
+    trainer.train(&corpus(200, 2.0), None, &quiet).unwrap().save(&saved).unwrap();
     std::fs::remove_file(vectors).unwrap();
 
     let model = Model::load(&saved).unwrap();
@@ -143,8 +151,8 @@ fn a_label_by_one_artist_is_still_learned_and_its_score_explained() {
     for song in corpus.examples.iter_mut().step_by(4) {
         song.group = 0;
     }
-    let model = trainer(&[]).train(&corpus, None).unwrap();
-    let on_own_songs = moodnet_train::score_model(&model, &corpus, 0).unwrap();
+    let model = trainer(&[]).train(&corpus, None, &quiet).unwrap().model;
+    let on_own_songs = moodnet_train::score_model(&model, &corpus, 0, &quiet).unwrap();
     assert!(accuracy(&on_own_songs, View::Audio) > 0.95);
     assert!(
         evaluate(&corpus, &[])
@@ -156,11 +164,13 @@ fn a_label_by_one_artist_is_still_learned_and_its_score_explained() {
 
 #[test]
 fn too_few_artists_and_cancelling_are_errors() {
-    let few =
-        cross_validate(&trainer(&[]), &corpus(3, 1.0), PROTOCOL, &|_| ControlFlow::Continue(()));
+    let few = Splits::new(&corpus(3, 1.0), PROTOCOL, 0);
     assert!(few.unwrap_err().to_string().contains("4 or more artists"));
+    let corpus = corpus(40, 1.0);
     let cancelled =
-        cross_validate(&trainer(&[]), &corpus(40, 1.0), PROTOCOL, &|_| ControlFlow::Break(()));
+        trainer(&[]).evaluate(&corpus, &Splits::new(&corpus, PROTOCOL, 0).unwrap(), &|_| {
+            ControlFlow::Break(())
+        });
     assert!(matches!(cancelled, Err(TrainError::Cancelled)));
 }
 

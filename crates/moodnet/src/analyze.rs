@@ -1,22 +1,19 @@
 //! A song and a model to an analysis.
 
 use indexmap::IndexMap;
-use moodnet_audio::{MIN_SECONDS, Segment, Sound, mean_descriptors};
-use moodnet_lyrics::{Language, Lyrics, Unusable};
+use moodnet_audio::{MIN_SECONDS, Segment, Sound};
+use moodnet_lyrics::{Language, Lyrics, SHAPE_COUNT, Unusable, shape};
 
-use crate::model::{Features, Sides, argmax};
+use crate::model::{Classifier, Classify, Modality, Prediction, argmax};
 use crate::{
     Analysis, Error, Label, LabelKind, LyricsReport, Model, Position, Scores, Song, Status,
 };
 
-const REPORTED_WORDS: usize = 6;
-/// Words that over half of all songs have, such as "the", explain nothing.
-const MIN_REPORTED_IDF: f32 = 1.7;
-
 /// Lyrics that the model can read.
 pub(crate) struct ReadableLyrics<'a> {
     pub lyrics: &'a Lyrics,
-    pub words: Vec<String>,
+    pub lines: Vec<Vec<String>>,
+    pub shape: [f32; SHAPE_COUNT],
     language: Option<&'a str>,
 }
 
@@ -32,6 +29,13 @@ pub(crate) struct Verdict {
 impl Model {
     /// Tells the song's mood, and with `timeline` its mood over time too.
     pub fn analyze(&self, song: &Song, timeline: bool) -> Analysis {
+        match &self.classifier {
+            Classifier::Stacked(stacked) => self.analyze_with(stacked, song, timeline),
+            Classifier::Network(network) => self.analyze_with(network, song, timeline),
+        }
+    }
+
+    fn analyze_with(&self, classifier: &impl Classify, song: &Song, timeline: bool) -> Analysis {
         let mut analysis = Analysis {
             path: song.path.to_string_lossy().into_owned(),
             model: self.name.clone(),
@@ -39,8 +43,13 @@ impl Model {
             notes: song.audio.iter().flat_map(|audio| audio.notes.clone()).collect(),
             ..Analysis::default()
         };
+        if song.audio.as_ref().is_some_and(|audio| audio.features != self.audio_features()) {
+            let cause =
+                "the song was read for another kind of model; read it with `Song::read_for`";
+            return analysis.failed(&Error::file(&song.path, cause));
+        }
         let segments: &[Segment] = match song.audio.as_ref().map(|audio| &audio.sound) {
-            Some(_) if self.audio.is_none() => {
+            Some(_) if !self.uses(Modality::Audio) => {
                 analysis.note("this model does not listen to audio", &[])
             }
             None => analysis.note("there is no audio", &[]),
@@ -70,15 +79,13 @@ impl Model {
             None => None,
         };
 
-        let features = Sides {
-            audio: self.encode_audio(segments),
-            lyrics: self
-                .lyrics
-                .as_ref()
-                .zip(lyrics.as_ref())
-                .map(|(encoder, lyrics)| encoder.encode(&lyrics.words)),
+        let encoded = lyrics
+            .as_ref()
+            .and_then(|lyrics| classifier.encode_lyrics(&lyrics.lines, &lyrics.shape));
+        let verdict = match classifier.predict(segments, encoded.as_ref()) {
+            Ok(predictions) => self.verdict(&predictions),
+            Err(error) => return analysis.failed(&Error::file(&song.path, error)),
         };
-        let verdict = self.judge(&features);
         if verdict.labels.is_empty() {
             return analysis.failed(&Error::file(
                 &song.path,
@@ -92,16 +99,21 @@ impl Model {
             ));
         }
         if timeline {
-            analysis.timeline = Some(self.timeline(segments, lyrics.as_ref()));
+            match self.timeline(classifier, segments, lyrics.as_ref()) {
+                Ok(moments) => analysis.timeline = Some(moments),
+                Err(error) => return analysis.failed(&Error::file(&song.path, error)),
+            }
             if segments.is_empty() && analysis.timeline.as_ref().is_some_and(Vec::is_empty) {
                 analysis.notes.push("the lyrics have no times, so there is no timeline".into());
             }
         }
-        analysis.audio = features.audio.as_ref().map(|_| verdict.audio_position);
+        analysis.audio = (!segments.is_empty()).then_some(verdict.audio_position);
         analysis.lyrics = lyrics.map(|lyrics| LyricsReport {
             source: lyrics.lyrics.source.clone(),
             language: lyrics.language.map(String::from),
-            words: self.strongest_words(&features).unwrap_or_default(),
+            words: encoded
+                .and_then(|encoded| classifier.strongest_words(&encoded))
+                .unwrap_or_default(),
             position: verdict.lyrics_position,
         });
         Analysis { position: verdict.position, labels: verdict.labels, ..analysis }
@@ -109,20 +121,28 @@ impl Model {
 
     /// The lyrics' words, or why this model sets them aside.
     fn read<'a>(&'a self, lyrics: &'a Lyrics) -> Result<ReadableLyrics<'a>, String> {
-        let encoder = self.lyrics.as_ref().ok_or("this model does not read lyrics")?;
+        if !self.uses(Modality::Lyrics) {
+            return Err("this model does not read lyrics".into());
+        }
         if let Some(reason) = lyrics.unusable {
             return Err(reason.to_string());
         }
-        let (words, language) = (lyrics.words(), lyrics.language());
+        let (lines, language) = (lyrics.words_by_line(), lyrics.language());
+        let words = lines.concat();
 
-        if encoder.can_read(&words, language) {
-            let known = || encoder.languages.iter().map(String::as_str);
+        if self.can_read(&words, language) {
+            let known = || self.languages.0.iter().map(String::as_str);
             let detected =
                 known().find(|code| language.is_some_and(|language| language.code == *code));
-            return Ok(ReadableLyrics { lyrics, words, language: detected.or(known().next()) });
+            return Ok(ReadableLyrics {
+                lyrics,
+                lines,
+                shape: shape(&words),
+                language: detected.or(known().next()),
+            });
         }
         let known: Vec<&str> =
-            encoder.languages.iter().map(|code| Language::name_of(code)).collect();
+            self.languages.0.iter().map(|code| Language::name_of(code)).collect();
         let verb =
             if language.is_some_and(|language| language.is_certain) { "are" } else { "seem to be" };
         let name = language.map_or("another language", |language| language.name);
@@ -132,15 +152,10 @@ impl Model {
         ))
     }
 
-    pub(crate) fn encode_audio(&self, segments: &[Segment]) -> Option<Features> {
-        let scaler = self.audio.as_ref().filter(|_| !segments.is_empty())?;
-        Some(scaler.encode_with_sizes(&mean_descriptors(segments)))
-    }
-
-    pub(crate) fn judge(&self, features: &Sides<Features>) -> Verdict {
+    pub(crate) fn verdict(&self, predictions: &[Option<Prediction>]) -> Verdict {
         let mut verdict = Verdict::default();
-        for head in &self.heads {
-            let Some(prediction) = head.predict(features) else { continue };
+        for (head, prediction) in self.heads.iter().zip(predictions) {
+            let Some(prediction) = prediction else { continue };
             let (audio, lyrics) =
                 (prediction.sides.audio.as_deref(), prediction.sides.lyrics.as_deref());
             if let Some(plane) = head.plane.as_ref().filter(|_| verdict.position.valence.is_none())
@@ -164,23 +179,6 @@ impl Model {
             verdict.labels.insert(head.name.clone(), label);
         }
         verdict
-    }
-
-    /// The words that pull hardest towards the lyrics' best label in the first set that reads them.
-    fn strongest_words(&self, features: &Sides<Features>) -> Option<Vec<String>> {
-        let vocabulary = &self.lyrics.as_ref()?.vocabulary;
-        let (head, side) =
-            self.heads.iter().find_map(|head| Some((head, head.sides.lyrics.as_ref()?)))?;
-        let best = argmax(&head.predict(features)?.sides.lyrics?);
-        let is_telling = |word: u32| {
-            vocabulary.idf().get(word as usize).is_some_and(|idf| *idf >= MIN_REPORTED_IDF)
-        };
-        let telling = features.lyrics.as_ref()?.iter().filter(|(word, _)| is_telling(*word));
-        let mut pulls: Vec<(f32, u32)> =
-            telling.map(|&(word, weight)| (weight * side.pull(word, best), word)).collect();
-        pulls.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let strongest = pulls.iter().take(REPORTED_WORDS).filter(|(pull, _)| *pull > 0.0);
-        Some(strongest.map(|(_, word)| vocabulary.words()[*word as usize].clone()).collect())
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::mpsc;
 
 use moodnet_lyrics::LyricsFinder;
 
+use crate::model::Classifier;
 use crate::{Analysis, Error, Input, LyricsChoice, Model, Song};
 
 /// How [`Model::analyze_files`] treats each file.
@@ -29,12 +30,13 @@ impl Model {
         mut report: impl FnMut(Analysis) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let (finder, next) = (LyricsFinder::default(), AtomicUsize::new(0));
-        let workers = rayon::current_num_threads().min(inputs.len());
+        let threads = rayon::current_num_threads();
+        let workers = threads.min(inputs.len());
         std::thread::scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(64 * workers);
             for _ in 0..workers {
                 let (sender, finder, next) = (sender.clone(), &finder, &next);
-                scope.spawn(move || {
+                let work = move || {
                     loop {
                         let index = next.fetch_add(1, Ordering::Relaxed);
                         let Some(input) = inputs.get(index) else { break };
@@ -43,7 +45,8 @@ impl Model {
                             break;
                         }
                     }
-                });
+                };
+                scope.spawn(move || self.on_threads(threads / workers, work));
             }
             drop(sender);
             let (mut early, mut due) = (BTreeMap::new(), 0);
@@ -56,6 +59,15 @@ impl Model {
             }
             ControlFlow::Continue(())
         })
+    }
+
+    /// Keeps a network's parallel work to this worker's share of the threads.
+    fn on_threads(&self, threads: usize, work: impl FnOnce() + Send) {
+        let is_network = matches!(self.classifier, Classifier::Network(_));
+        match is_network.then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
+            Some(Ok(pool)) => pool.install(work),
+            _ => work(),
+        }
     }
 
     fn analyze_input(
@@ -73,7 +85,8 @@ impl Model {
             .failed(error)
         };
         match input {
-            Ok(path) => match Song::read_with(path, &options.lyrics, finder) {
+            Ok(path) => match Song::read_with(path, self.audio_features(), &options.lyrics, finder)
+            {
                 Ok(song) => self.analyze(&song, options.timeline),
                 Err(error) => failed(path, &error),
             },

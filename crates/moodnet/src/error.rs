@@ -14,6 +14,9 @@ pub enum Error {
     /// A recipe's name or one of its settings is wrong.
     #[error("{0}")]
     Recipe(String),
+    /// A network could not be run.
+    #[error("the network failed: {0}")]
+    Network(#[from] candle_core::Error),
     /// Lyrics given as text are too large.
     #[error(transparent)]
     Lyrics(#[from] moodnet_lyrics::LyricsError),

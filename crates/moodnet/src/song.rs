@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
-use moodnet_audio::AudioProfile;
+use moodnet_audio::{AudioFeatures, AudioProfile};
 use moodnet_lyrics::{Found, Lyrics, LyricsFinder, is_lyrics_file};
 
-use crate::{Error, contain_panic};
+use crate::{Error, Model, contain_panic};
 
 /// Where a song's lyrics come from.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +17,7 @@ pub enum LyricsChoice {
     None,
 }
 
-/// A song's audio, reduced to descriptors, and its lyrics.
+/// A song's audio, reduced to features, and its lyrics.
 #[derive(Clone, Debug, Default)]
 pub struct Song {
     /// The file that it was read from, if any.
@@ -31,9 +31,15 @@ pub struct Song {
 }
 
 impl Song {
-    /// Reads an audio file with its lyrics, or a lyrics file alone.
+    /// Reads an audio file with its lyrics, or a lyrics file alone, for the built-in model or
+    /// another that takes descriptors.
     pub fn read(path: &Path, lyrics: &LyricsChoice) -> Result<Self, Error> {
-        Self::read_with(path, lyrics, &LyricsFinder::default())
+        Self::read_with(path, AudioFeatures::Descriptors, lyrics, &LyricsFinder::default())
+    }
+
+    /// The same, with the audio features that `model` takes.
+    pub fn read_for(model: &Model, path: &Path, lyrics: &LyricsChoice) -> Result<Self, Error> {
+        Self::read_with(path, model.audio_features(), lyrics, &LyricsFinder::default())
     }
 
     /// A song that is only these lyrics: plain text, LRC or SRT.
@@ -43,6 +49,7 @@ impl Song {
 
     pub(crate) fn read_with(
         path: &Path,
+        features: AudioFeatures,
         choice: &LyricsChoice,
         finder: &LyricsFinder,
     ) -> Result<Self, Error> {
@@ -56,7 +63,8 @@ impl Song {
             song.lyrics = Some(read_lyrics(path)?);
             return Ok(song);
         }
-        let read_audio = || AudioProfile::read(path).map_err(|error| Error::file(path, error));
+        let read_audio =
+            || AudioProfile::read(path, features).map_err(|error| Error::file(path, error));
         song.audio = Some(contain_panic(path, read_audio)?);
         match choice {
             LyricsChoice::File(file) => song.lyrics = Some(read_lyrics(file)?),

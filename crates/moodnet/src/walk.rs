@@ -34,9 +34,17 @@ pub fn is_audio_file(path: &Path) -> bool {
     AUDIO_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// The audio and lyrics files under `folder`, by name. Links are followed, but not in circles,
-/// and hidden files and system folders are passed over.
+/// The audio and lyrics files under `folder`, by name.
 pub fn walk_files(folder: &Path) -> impl Iterator<Item = Input> + use<> {
+    walk_matching(folder, |path| is_audio_file(path) || is_lyrics_file(path))
+}
+
+/// The wanted files under `folder`, by name. Links are followed, but not in circles, and hidden
+/// files and system folders are passed over.
+pub fn walk_matching(
+    folder: &Path,
+    is_wanted: fn(&Path) -> bool,
+) -> impl Iterator<Item = Input> + use<> {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_name(Ord::cmp);
     walk.filter_entry(|entry| {
@@ -46,8 +54,7 @@ pub fn walk_files(folder: &Path) -> impl Iterator<Item = Input> + use<> {
     walk.build().filter_map(move |entry| match entry {
         Ok(entry) => {
             let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-            let is_wanted = is_audio_file(entry.path()) || is_lyrics_file(entry.path());
-            (is_file && is_wanted).then(|| Ok(entry.into_path()))
+            (is_file && is_wanted(entry.path())).then(|| Ok(entry.into_path()))
         }
         Err(error) => {
             // Only a loop has no I/O error, and its files are reached by another way.

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use moodnet::model::Classifier;
+use moodnet::recipe::Method;
 use moodnet::{LyricsChoice, Model, Recipe, Song, Status};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -28,8 +30,9 @@ fn the_built_in_model_is_small_and_comes_from_the_current_features_and_recipe() 
         model.provenance["recipe"],
         serde_json::json!(Recipe::load("builtin", &[]).unwrap())
     );
-    for (head, name) in model.heads.iter().zip(["mood", "cluster"]) {
-        assert!(head.name == name && head.sides.audio.is_some() && head.sides.lyrics.is_some());
+    let Classifier::Stacked(stacked) = &model.classifier else { panic!() };
+    for ((head, stack), name) in model.heads.iter().zip(&stacked.stacks).zip(["mood", "cluster"]) {
+        assert!(head.name == name && stack.sides.audio.is_some() && stack.sides.lyrics.is_some());
     }
 }
 
@@ -79,12 +82,13 @@ fn a_recipe_file_builds_on_a_named_one_and_settings_win() {
         .unwrap();
     let settings = ["fusion.input=probabilities".into(), "audio.penalties=30".into()];
     let recipe = Recipe::load(path.to_str().unwrap(), &settings).unwrap();
+    let Method::Stacking(method) = recipe.method else { panic!() };
     assert_eq!(
-        (recipe.name.as_str(), recipe.modalities.len(), recipe.fusion.folds),
+        (recipe.name.as_str(), recipe.modalities.len(), method.fusion.folds),
         ("mine", 1, 3)
     );
     assert_eq!(
-        (recipe.fusion.input, recipe.audio.penalties),
+        (method.fusion.input, method.audio.penalties),
         (moodnet::model::StackInput::Probabilities, vec![30.0])
     );
 }
@@ -98,6 +102,34 @@ fn a_wrong_setting_is_named() {
         ("folds", "KEY=VALUE"),
     ] {
         let message = Recipe::load("builtin", &[setting.into()]).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_setting_goes_to_the_recipes_that_have_it_and_each_can_be_written_out() {
+    let settings =
+        ["network.width=0.25", "fusion.folds=3", "lyrics.words=longest"].map(String::from);
+    let recipes = Recipe::load_all(&["builtin", "moodnet-5-lyrics"], &settings).unwrap();
+    let [stacked, network] = [0, 1].map(|index| recipes[index].to_toml());
+    assert!(
+        stacked.contains("folds = 3")
+            && network.contains("width = 0.25")
+            && network.contains("blocks = 5")
+    );
+    for text in [stacked, network] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, &text).unwrap();
+        assert_eq!(Recipe::load(file.path().to_str().unwrap(), &[]).unwrap().to_toml(), text);
+    }
+    for (recipe, setting, cause) in [
+        ("builtin", "network.width=0.25", "unknown field `network`"),
+        ("moodnet-4", "fusion.folds=3", "unknown field `fusion`"),
+        ("moodnet-4", "network.blocks=6", "1 to 5"),
+        ("moodnet-4", "lyrics.words=many", "longest"),
+        ("moodnet-6-audio", "network.blocks=3", "no recipe"),
+    ] {
+        let message = Recipe::load(recipe, &[setting.into()]).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
 }

@@ -34,6 +34,24 @@ const TOP_HZ: f64 = 7400.0;
 /// 60 dB under the segment's mean power.
 const MEL_FLOOR: f32 = 1e-6;
 
+/// A name for each descriptor: its group, and its number there.
+pub fn descriptor_names() -> impl Iterator<Item = String> {
+    let groups = [
+        ("mfcc", 90),
+        ("shape", 15),
+        ("texture", 16),
+        ("dynamics", 19),
+        ("modulation", 100),
+        ("rhythm", 48),
+        ("chroma", 36),
+        ("pitch", 22),
+        ("tonality", 69),
+    ];
+    groups
+        .into_iter()
+        .flat_map(|(group, count)| (1..=count).map(move |number| format!("{group}_{number}")))
+}
+
 /// Holds the plans and buffers that successive segments share.
 pub(crate) struct Describer {
     short: Stft,

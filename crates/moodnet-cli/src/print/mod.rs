@@ -37,7 +37,7 @@ fn tagged(color: AnsiColor, tag: &str, text: &str) {
 }
 
 /// Users' text with its control characters spelled out, so that it cannot drive the terminal.
-fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     let escape = |letter: char| {
         if letter.is_control() { letter.escape_debug().to_string() } else { letter.to_string() }
     };

@@ -1,6 +1,8 @@
 //! An evaluation, for people.
 
-use moodnet_train::{Estimate, Evaluation, Protocol, Row, View};
+use std::collections::BTreeSet;
+
+use moodnet_train::{Difference, Evaluation, Row, View, comparison_table};
 
 use super::{BOLD, DIM, Page, inert};
 
@@ -9,12 +11,8 @@ pub fn summary(evaluation: &Evaluation) -> String {
     let mut page = Page::default();
     let name = inert(&evaluation.name);
     page.line(match evaluation.protocol {
-        Some(Protocol { folds, repeats }) => {
-            let repeats = if repeats > 1 { format!(", {repeats} repeats") } else { String::new() };
-            format!(
-                "{BOLD}Recipe {name}{BOLD:#}: {folds} folds grouped by artist{repeats}, seed {}",
-                evaluation.seed
-            )
+        Some(protocol) => {
+            format!("{BOLD}Recipe {name}{BOLD:#}: {protocol}, seed {}", evaluation.seed)
         }
         None => format!("{BOLD}Model {name}{BOLD:#}"),
     });
@@ -31,14 +29,11 @@ pub fn summary(evaluation: &Evaluation) -> String {
     rows.extend(evaluation.results.iter().map(|Row { dataset, labels, input, score }| {
         let figures = [
             score.songs.to_string(),
-            percent(score.macro_f1),
-            percent(score.accuracy),
+            score.macro_f1.to_string(),
+            score.accuracy.to_string(),
             format!("{:.3}", score.calibration_error),
         ];
-        [dataset.clone(), labels.clone(), input_name(*input).into()]
-            .into_iter()
-            .chain(figures)
-            .collect()
+        [dataset.clone(), labels.clone(), input.name().into()].into_iter().chain(figures).collect()
     }));
     page.table(&rows, 3);
     for row in evaluation
@@ -46,15 +41,13 @@ pub fn summary(evaluation: &Evaluation) -> String {
         .iter()
         .filter(|row| row.input == View::Lyrics && row.score.unanswered > 0)
     {
-        page.line(format!(
-            "  {DIM}note{DIM:#}  {}: lyrics that were set aside count as mistakes ({} of {})",
-            inert(&row.dataset),
-            row.score.unanswered,
-            row.score.songs
+        page.note(&format!(
+            "{}: lyrics that were set aside count as mistakes ({} of {})",
+            row.dataset, row.score.unanswered, row.score.songs
         ));
     }
     for note in &evaluation.notes {
-        page.line(format!("  {DIM}note{DIM:#}  {}", inert(note)));
+        page.note(note);
     }
     page.line("");
     page.0
@@ -72,7 +65,7 @@ pub fn details(evaluation: &Evaluation) -> String {
             "{BOLD}{}: {} from {}{BOLD:#}",
             inert(dataset),
             inert(labels),
-            input_name(*input)
+            input.name()
         ));
         let mut figures =
             vec![["label", "songs", "precision", "recall", "F1"].map(String::from).to_vec()];
@@ -80,7 +73,8 @@ pub fn details(evaluation: &Evaluation) -> String {
         let mut confusion =
             vec![std::iter::once("true \\ predicted".into()).chain(names).collect()];
         for (class, counts) in score.classes.iter().zip(&score.confusion) {
-            let estimates = [class.precision, class.recall, class.f1].map(percent);
+            let estimates =
+                [class.precision, class.recall, class.f1].map(|estimate| estimate.to_string());
             figures.push(
                 [class.label.clone(), class.songs.to_string()]
                     .into_iter()
@@ -101,22 +95,47 @@ pub fn details(evaluation: &Evaluation) -> String {
     page.0
 }
 
-fn input_name(view: View) -> &'static str {
-    match view {
-        View::All => "what each song has",
-        View::Audio => "audio",
-        View::Lyrics => "lyrics",
-        View::Both => "both",
-        View::PairedAudio => "audio of those songs",
-        View::PairedLyrics => "lyrics of those songs",
+/// Every method on the songs that they share, and each one's notes once.
+pub fn comparison(evaluations: &[Evaluation]) -> String {
+    let mut page = Page::default();
+    if let Some(Evaluation { protocol: Some(protocol), seed, .. }) = evaluations.first() {
+        page.line(format!("{BOLD}Comparison{BOLD:#}: {protocol}, seed {seed}"));
     }
+    let header = [
+        "data set",
+        "labels",
+        "method",
+        "songs",
+        "macro-F1 (95%)",
+        "accuracy (95%)",
+        "difference (95%)",
+        "p",
+    ];
+    let mut rows = vec![header.map(String::from).to_vec()];
+    for (name, row) in comparison_table(evaluations) {
+        let cells = [
+            row.dataset.clone(),
+            row.labels.clone(),
+            name.into(),
+            row.songs.to_string(),
+            row.macro_f1.to_string(),
+            row.accuracy.to_string(),
+        ];
+        rows.push(
+            cells.into_iter().chain(row.difference.iter().flat_map(Difference::cells)).collect(),
+        );
+    }
+    page.table(&rows, 3);
+    page.note("scores are on the songs that all methods were scored on; differences in macro-F1 are against the first");
+    for note in evaluations.iter().flat_map(|evaluation| &evaluation.notes).collect::<BTreeSet<_>>()
+    {
+        page.note(note);
+    }
+    page.0
 }
 
-fn percent(estimate: Estimate) -> String {
-    format!(
-        "{:.1} ({:.0}-{:.0})",
-        100.0 * estimate.value,
-        100.0 * estimate.low,
-        100.0 * estimate.high
-    )
+impl Page {
+    fn note(&mut self, note: &str) {
+        self.line(format!("  {DIM}note{DIM:#}  {}", inert(note)));
+    }
 }

@@ -1,7 +1,7 @@
 //! Analyses as CSV: a row a song and, with a timeline, a further row for each moment.
 
 use moodnet::model::Head;
-use moodnet::{Analysis, Label, Model, Position};
+use moodnet::{Analysis, Label, Model, Position, spreadsheet_text as text};
 
 pub fn header(model: &Model, timeline: bool) -> Vec<u8> {
     let times: &[&str] = if timeline { &["start", "end"] } else { &[] };
@@ -61,15 +61,6 @@ fn label_cells(head: &Head, label: Option<&Label>) -> impl Iterator<Item = Strin
 
 fn number(value: Option<impl std::fmt::Display>, decimals: usize) -> String {
     value.map(|value| format!("{value:.decimals$}")).unwrap_or_default()
-}
-
-/// A leading apostrophe stops a spreadsheet from running the text as a formula.
-fn text(text: &str) -> String {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-        format!("'{text}")
-    } else {
-        text.to_owned()
-    }
 }
 
 fn record(cells: impl Iterator<Item = String>) -> Vec<u8> {

@@ -2,19 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Scratch, assert_says, noise, wav};
-
-/// Four seconds of a low tone with a little noise, or of noise with a little tone.
-fn song(is_calm: bool, seed: u64) -> Vec<u8> {
-    let (tone, hiss) = if is_calm { (0.5, 0.01) } else { (0.05, 0.5) };
-    let step = 0.05 + 0.003 * seed as f32;
-    let samples: Vec<f32> = noise(seed)
-        .take(64_000)
-        .enumerate()
-        .map(|(index, value)| hiss * value + tone * (step * index as f32).sin())
-        .collect();
-    wav(&samples, 16_000, &[1.0])
-}
+use crate::support::{Scratch, assert_says, song};
 
 fn with_folders() -> Scratch {
     let scratch = Scratch::new();

@@ -74,7 +74,9 @@ fn lyrics_beside_the_song_are_found_in_any_letter_case() {
 fn lyrics_in_tags_are_found() {
     let scratch = Scratch::new();
     let mut model = moodnet::Model::builtin().clone();
-    model.audio = None;
+    if let moodnet::model::Classifier::Stacked(stacked) = &mut model.classifier {
+        stacked.audio = None;
+    }
     model.save(&scratch.path("reader")).unwrap();
     for (name, kind, key) in [
         ("mono-22k.mp3", TagType::Id3v2, ItemKey::UnsyncLyrics),

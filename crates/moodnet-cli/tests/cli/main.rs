@@ -3,8 +3,12 @@
 //! Tests that need `ffmpeg` or the public data sets are ignored unless `--include-ignored` is given.
 
 mod audio_cases;
+mod comparing;
+mod features;
+mod layouts;
 mod learning;
 mod lyrics_cases;
+mod networks;
 mod output;
 mod real_data;
 mod support;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::support::{Scratch, assert_says, repository};
 
-fn data(path: &str) -> String {
+pub fn data(path: &str) -> String {
     format!("{}/{path}", std::env::var("MOODNET_DATA").expect("MOODNET_DATA names the data folder"))
 }
 

@@ -44,6 +44,18 @@ pub fn noise(mut seed: u64) -> impl Iterator<Item = f32> {
     })
 }
 
+/// Four seconds of a low tone with a little noise, or of noise with a little tone.
+pub fn song(is_calm: bool, seed: u64) -> Vec<u8> {
+    let (tone, hiss) = if is_calm { (0.5, 0.01) } else { (0.05, 0.5) };
+    let step = 0.05 + 0.003 * seed as f32;
+    let samples: Vec<f32> = noise(seed)
+        .take(64_000)
+        .enumerate()
+        .map(|(index, value)| hiss * value + tone * (step * index as f32).sin())
+        .collect();
+    wav(&samples, 16_000, &[1.0])
+}
+
 pub fn junk(length: usize, seed: u64) -> Vec<u8> {
     noise(seed).take(length).map(|value| (value * 128.0 + 128.0) as u8).collect()
 }
@@ -76,6 +88,18 @@ pub struct Run {
 }
 
 impl Run {
+    /// Asserts the exit status, and that the output holds each phrase.
+    #[track_caller]
+    pub fn assert(self, code: i32, phrases: &[&str]) -> Self {
+        let output = format!("{}{}", self.stdout, self.stderr);
+        assert!(
+            self.code == code && phrases.iter().all(|phrase| output.contains(phrase)),
+            "{}: {output}",
+            self.code
+        );
+        self
+    }
+
     pub fn json(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -116,8 +140,46 @@ impl Scratch {
         ffmpeg.assert().success();
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Run {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_moodnet"));
+    /// Twenty calm and wild songs in `songs/`, with lyrics, listed in `songs.csv`, and `vectors.txt`.
+    pub fn with_songs() -> Self {
+        let scratch = Self::new();
+        let mut rows = vec!["audio,lyrics,feel,artist".to_owned()];
+        for number in 0..20 {
+            let (feel, words) =
+                [("calm", "sleep in the breeze"), ("wild", "fight in the fire")][number % 2];
+            scratch.write(&format!("songs/{number:03}.wav"), song(number % 2 == 0, number as u64));
+            scratch.write(
+                &format!("songs/{number:03}.txt"),
+                format!("You and I {words}\nand we don't {words} {}", "now ".repeat(number)),
+            );
+            rows.push(format!("songs/{number:03}.wav,songs/{number:03}.txt,{feel},Artist{number}"));
+        }
+        scratch.write("songs.csv", rows.join("\n"));
+        let words = "you and i sleep in the breeze fight fire we do n't now".split(' ').zip(1..);
+        let vector = |seed: u64| {
+            noise(seed).skip(3).take(8).map(|value| value.to_string()).collect::<Vec<_>>().join(" ")
+        };
+        scratch.write(
+            "vectors.txt",
+            words
+                .map(|(word, seed)| format!("{word} {}", vector(seed)))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
+        scratch
+    }
+
+    /// Runs a command line whose words are separated by spaces.
+    pub fn run_line(&self, line: &str) -> Run {
+        self.run(&line.split_whitespace().collect::<Vec<_>>())
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> std::process::Command {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_moodnet"));
         if !self.has_ffmpeg {
             command.env("PATH", self.path("no programs"));
         }
@@ -125,7 +187,12 @@ impl Scratch {
             .current_dir(&self.folder)
             .env("MOODNET_CACHE", self.path("cache"))
             .env("NO_COLOR", "1");
-        let output = command.args(arguments).output().unwrap();
+        command.args(arguments);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        let output = self.command(arguments).output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!stderr.contains("panicked"), "{stderr}");

@@ -15,14 +15,16 @@ const MAX_LANES: usize = 16;
 pub fn backward(operands: Operands<'_>, winners: &[u8], gradient: &[f32]) -> Gradients {
     let geometry = operands.geometry;
     let padded = geometry.padded(operands.input);
-    let per_image = gradient.len() / geometry.batch;
-    let images = padded.par_chunks(padded.len() / geometry.batch);
-    let tasks = images.zip(winners.par_chunks(per_image)).zip(gradient.par_chunks(per_image));
-    let parts: Vec<Vec<f32>> = tasks
-        .map(|((image, winners), gradient)| {
-            operands.isa.run(Task { operands, image, winners, gradient })
-        })
-        .collect();
+    let ([rows, columns], image_length) = (geometry.pooled, padded.len() / geometry.batch);
+    let row_step = geometry.pool[0] * geometry.reach(geometry.pooled)[1] * geometry.inputs;
+    let tasks = winners
+        .par_chunks(columns * geometry.outputs)
+        .zip(gradient.par_chunks(columns * geometry.outputs));
+    let run_row = |(row, (winners, gradient))| {
+        let image = &padded[row / rows * image_length + row % rows * row_step..];
+        operands.isa.run(Task { operands, image, winners, gradient })
+    };
+    let parts: Vec<Vec<f32>> = tasks.enumerate().map(run_row).collect();
     let mut weights = vec![0.0; parts[0].len()];
     for part in &parts {
         add_to(&mut weights, part);
@@ -30,15 +32,17 @@ pub fn backward(operands: Operands<'_>, winners: &[u8], gradient: &[f32]) -> Gra
     Gradients { input: None, bias: weights.split_off(operands.weights.len()), weights }
 }
 
+/// One row of windows.
 struct Task<'a> {
     operands: Operands<'a>,
+    /// The padded input from that row on.
     image: &'a [f32],
     winners: &'a [u8],
     gradient: &'a [f32],
 }
 
 impl Kernel for Task<'_> {
-    /// One image's gradient of the weights, and then of the bias.
+    /// The row's gradient of the weights, and then of the bias.
     type Output = Vec<f32>;
 
     #[inline(always)]
@@ -51,42 +55,38 @@ impl Kernel for Task<'_> {
         let offsets = geometry.window_offsets(line, geometry.inputs);
         let reach = offsets[offsets.len() - 1] + (geometry.kernel[0] - 1) * line + piece;
         let mut totals = vec![0.0; (patch + 1) * outputs];
-        for row in 0..geometry.pooled[0] {
-            for output in (0..outputs).step_by(S::F32_LANES) {
-                for first in (0..patch).step_by(HELD) {
-                    let places: [usize; HELD] = std::array::from_fn(|held| {
-                        let weight = (first + held).min(patch - 1);
-                        weight / piece * line + weight % piece
-                    });
-                    let (mut sums, mut bias) = ([zero; HELD], zero);
-                    for column in 0..geometry.pooled[1] {
-                        let window = (row * geometry.pooled[1] + column) * outputs;
-                        let gradient = load(simd, &self.gradient[window..][..outputs], output);
-                        let winners = widen::<S>(&self.winners[window + output..]);
-                        let corner = row * geometry.pool[0] * line
-                            + column * geometry.pool[1] * geometry.inputs;
-                        let under = &self.image[corner..][..reach];
-                        for (position, offset) in (0..).zip(&offsets) {
-                            let has_won = simd.equal_u32s(winners, simd.splat_u32s(position));
-                            let share = simd.select_f32s(has_won, gradient, zero);
-                            bias = simd.add_f32s(bias, share);
-                            for held in 0..HELD {
-                                // SAFETY: `reach` is one past the last position's last weight.
-                                let value =
-                                    unsafe { *under.as_ptr().add(*offset).add(places[held]) };
-                                sums[held] =
-                                    simd.mul_add_e_f32s(share, simd.splat_f32s(value), sums[held]);
-                            }
+
+        for output in (0..outputs).step_by(S::F32_LANES) {
+            for first in (0..patch).step_by(HELD) {
+                let places: [usize; HELD] = std::array::from_fn(|held| {
+                    let weight = (first + held).min(patch - 1);
+                    weight / piece * line + weight % piece
+                });
+                let (mut sums, mut bias) = ([zero; HELD], zero);
+                for column in 0..geometry.pooled[1] {
+                    let window = column * outputs;
+                    let gradient = load(simd, &self.gradient[window..][..outputs], output);
+                    let winners = widen::<S>(&self.winners[window + output..]);
+                    let corner = column * geometry.pool[1] * geometry.inputs;
+                    let under = &self.image[corner..][..reach];
+                    for (position, offset) in (0..).zip(&offsets) {
+                        let has_won = simd.equal_u32s(winners, simd.splat_u32s(position));
+                        let share = simd.select_f32s(has_won, gradient, zero);
+                        bias = simd.add_f32s(bias, share);
+                        for held in 0..HELD {
+                            // SAFETY: `reach` is one past the last position's last weight.
+                            let value = unsafe { *under.as_ptr().add(*offset).add(places[held]) };
+                            sums[held] =
+                                simd.mul_add_e_f32s(share, simd.splat_f32s(value), sums[held]);
                         }
                     }
-                    let rows =
-                        (first..patch).zip(sums).chain((first == 0).then_some((patch, bias)));
-                    for (weight, sum) in rows {
-                        add_to(
-                            &mut totals[weight * outputs..][output..outputs],
-                            bytemuck::cast_slice(&[sum]),
-                        );
-                    }
+                }
+                let rows = (first..patch).zip(sums).chain((first == 0).then_some((patch, bias)));
+                for (weight, sum) in rows {
+                    add_to(
+                        &mut totals[weight * outputs..][output..outputs],
+                        bytemuck::cast_slice(&[sum]),
+                    );
                 }
             }
         }

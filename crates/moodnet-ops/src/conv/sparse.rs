@@ -36,6 +36,24 @@ struct Region {
     counts: Vec<u32>,
 }
 
+impl Region {
+    /// Each row's pixels that are not padding: their places in the region and in the image.
+    #[inline(always)]
+    fn overlap(&self, geometry: &Geometry) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+        let ([top, left], width, [above, before]) = (self.corner, self.reach[1], geometry.margin);
+        let [rows, columns] = [0, 1].map(|axis| {
+            let (corner, margin) = (self.corner[axis], geometry.margin[axis]);
+            corner.max(margin)..(corner + self.reach[axis]).min(margin + geometry.size[axis])
+        });
+        let length = columns.len();
+        rows.filter(move |_| length > 0).map(move |row| {
+            let inside = (row - top) * width + columns.start - left;
+            let outside = (row - above) * geometry.size[1] + columns.start - before;
+            (inside..inside + length, outside..outside + length)
+        })
+    }
+}
+
 pub fn backward(
     operands: Operands<'_>,
     winners: &[u8],
@@ -129,7 +147,7 @@ fn regions(geometry: &Geometry, winners: &[u8], gradient: &[f32]) -> (Vec<Region
                     // Always written and only sometimes kept, because a branch could not be predicted.
                     hits[*count as usize] =
                         Hit { pixel: corner + offsets[usize::from(winner)], gradient };
-                    *count += u32::from((winner != NO_WINNER) & (gradient != 0.0));
+                    *count += u32::from(winner != NO_WINNER) & u32::from(gradient != 0.0);
                 }
             }
             regions.push(Region {
@@ -177,22 +195,23 @@ impl Kernel for Task<'_> {
         let mut weights = vec![zero; geometry.outputs * taps];
         bytemuck::cast_slice_mut(&mut weights).copy_from_slice(self.weights);
         let mut sums = vec![zero; weights.len()];
-        let [rows, columns] = geometry.size;
-        let (mut pixels, mut image_gradient) = (Vec::new(), vec![zero; rows * columns]);
+        let mut image_gradient = vec![zero; geometry.size[0] * geometry.size[1]];
+        let mut buffer = Vec::new();
         for image in self.images.clone() {
             for region in &self.regions[image] {
-                let ([top, left], [height, width]) = (region.corner, region.reach);
-                pixels.clear();
-                pixels.resize(height * width, [zero; 2]);
-                for (row, line) in (top..).zip(pixels.chunks_mut(width)) {
-                    for (column, pixel) in (left..).zip(line) {
-                        if let Some(first) = geometry.pixel(image, row, column) {
-                            prefetch(input, first + self.channels.start + width * geometry.inputs);
-                            pixel[0] =
-                                load(simd, &input[first..][..geometry.inputs], self.channels.start);
-                        }
+                let [height, width] = region.reach;
+                buffer.clear();
+                buffer.resize(2 * height * width, zero);
+                let (values, gradients) = buffer.split_at_mut(height * width);
+                for (inside, outside) in region.overlap(geometry) {
+                    let first = (image * image_gradient.len() + outside.start) * geometry.inputs;
+                    let pixels = input[first..].chunks_exact(geometry.inputs);
+                    for (value, pixel) in values[inside].iter_mut().zip(pixels) {
+                        prefetch(pixel, self.channels.start + width * geometry.inputs);
+                        *value = load(simd, pixel, self.channels.start);
                     }
                 }
+                let mut pixels = Pixels { values, gradients, width };
                 let lists = region
                     .hits
                     .chunks_exact(region.hits.len() / geometry.outputs)
@@ -201,27 +220,20 @@ impl Kernel for Task<'_> {
                 for ((hits, &count), (weights, sums)) in lists.zip(channels) {
                     // SAFETY: `regions` puts each hit's patch inside the region's reach.
                     unsafe {
-                        spread_any(
+                        pixels.spread_any(
                             simd,
                             geometry.kernel,
                             &hits[..count as usize],
-                            &mut pixels,
-                            width,
                             weights,
                             sums,
-                        )
+                        );
                     };
                 }
-                for (row, line) in (top..).zip(pixels.chunks(width)) {
-                    for (column, pixel) in (left..).zip(line) {
-                        let (row, column) = (
-                            row.wrapping_sub(geometry.margin[0]),
-                            column.wrapping_sub(geometry.margin[1]),
-                        );
-                        if row < rows && column < columns {
-                            let sum = &mut image_gradient[row * columns + column];
-                            *sum = simd.add_f32s(*sum, pixel[1]);
-                        }
+                for (inside, outside) in region.overlap(geometry) {
+                    for (sum, gradient) in
+                        image_gradient[outside].iter_mut().zip(&gradients[inside])
+                    {
+                        *sum = simd.add_f32s(*sum, *gradient);
                     }
                 }
             }
@@ -252,62 +264,71 @@ impl Task<'_> {
     }
 }
 
-/// # Safety
-/// Each hit's patch of `kernel` must lie inside `pixels`, whose rows are `width` long.
-#[inline(always)]
-unsafe fn spread_any<S: Simd>(
-    simd: S,
-    kernel: [usize; 2],
-    hits: &[Hit],
-    pixels: &mut [[S::f32s; 2]],
+/// A region's pixels and their gradients.
+struct Pixels<'a, T> {
+    values: &'a [T],
+    gradients: &'a mut [T],
     width: usize,
-    weights: &[S::f32s],
-    sums: &mut [S::f32s],
-) {
-    // SAFETY: each call covers the patch, or one tap of it.
-    unsafe {
-        match kernel {
-            _ if hits.is_empty() => {}
-            [3, 3] => spread::<S, 3>(simd, hits, pixels, width, weights, sums),
-            [2, 2] => spread::<S, 2>(simd, hits, pixels, width, weights, sums),
-            [_, columns] => {
-                for tap in 0..weights.len() {
-                    let pixels = &mut pixels[tap / columns * width + tap % columns..];
-                    spread::<S, 1>(simd, hits, pixels, width, &weights[tap..], &mut sums[tap..]);
+}
+
+impl<T: Copy> Pixels<'_, T> {
+    /// # Safety
+    /// Each hit's patch of `kernel` must lie inside the region.
+    #[inline(always)]
+    unsafe fn spread_any<S: Simd<f32s = T>>(
+        &mut self,
+        simd: S,
+        kernel: [usize; 2],
+        hits: &[Hit],
+        weights: &[T],
+        sums: &mut [T],
+    ) {
+        // SAFETY: each call covers the patch, or one tap of it.
+        unsafe {
+            match kernel {
+                _ if hits.is_empty() => {}
+                [3, 3] => self.spread::<S, 3>(simd, hits, 0, weights, sums),
+                [2, 2] => self.spread::<S, 2>(simd, hits, 0, weights, sums),
+                [_, columns] => {
+                    for tap in 0..weights.len() {
+                        let offset = tap / columns * self.width + tap % columns;
+                        self.spread::<S, 1>(simd, hits, offset, &weights[tap..], &mut sums[tap..]);
+                    }
                 }
             }
         }
     }
-}
 
-/// Adds each hit's share of its patch to `sums`, and of `weights` to the patch's gradient. A pixel
-/// is its value and its gradient.
-///
-/// # Safety
-/// Each hit's patch of `SIDE` by `SIDE` must lie inside `pixels`.
-#[inline(always)]
-unsafe fn spread<S: Simd, const SIDE: usize>(
-    simd: S,
-    hits: &[Hit],
-    pixels: &mut [[S::f32s; 2]],
-    width: usize,
-    weights: &[S::f32s],
-    sums: &mut [S::f32s],
-) {
-    let weights: [[S::f32s; SIDE]; SIDE] = weights.as_chunks().0.as_chunks().0[0];
-    let sums: &mut [[S::f32s; SIDE]; SIDE] = &mut sums.as_chunks_mut().0.as_chunks_mut().0[0];
-    let mut held = *sums;
-    for hit in hits {
-        let gradient = simd.splat_f32s(hit.gradient);
-        for row in 0..SIDE {
-            for column in 0..SIDE {
-                // SAFETY: the caller vouches for the patch.
-                let [value, sum] =
-                    unsafe { pixels.get_unchecked_mut(hit.pixel as usize + row * width + column) };
-                held[row][column] = simd.mul_add_e_f32s(gradient, *value, held[row][column]);
-                *sum = simd.mul_add_e_f32s(gradient, weights[row][column], *sum);
+    /// Adds each hit's share of its patch to `sums`, and of `weights` to the patch's gradient.
+    ///
+    /// # Safety
+    /// The square of `SIDE` at `offset` from each hit must lie inside the region.
+    #[inline(always)]
+    unsafe fn spread<S: Simd<f32s = T>, const SIDE: usize>(
+        &mut self,
+        simd: S,
+        hits: &[Hit],
+        offset: usize,
+        weights: &[T],
+        sums: &mut [T],
+    ) {
+        let weights: [[T; SIDE]; SIDE] = weights.as_chunks().0.as_chunks().0[0];
+        let sums: &mut [[T; SIDE]; SIDE] = &mut sums.as_chunks_mut().0.as_chunks_mut().0[0];
+        let mut held = *sums;
+        for hit in hits {
+            let gradient = simd.splat_f32s(hit.gradient);
+            for row in 0..SIDE {
+                for column in 0..SIDE {
+                    let pixel = hit.pixel as usize + offset + row * self.width + column;
+                    // SAFETY: the caller vouches for the square.
+                    let (value, sum) = unsafe {
+                        (self.values.get_unchecked(pixel), self.gradients.get_unchecked_mut(pixel))
+                    };
+                    held[row][column] = simd.mul_add_e_f32s(gradient, *value, held[row][column]);
+                    *sum = simd.mul_add_e_f32s(gradient, weights[row][column], *sum);
+                }
             }
         }
+        *sums = held;
     }
-    *sums = held;
 }

@@ -22,6 +22,12 @@ const TILES_PER_TASK: usize = 80;
 /// What transforming the weights costs, in tiles' worth of products.
 const WEIGHT_TRANSFORM_TILES: usize = 8;
 const PREFETCHED_INPUTS: usize = 2;
+/// A line's points are 0, plus and minus each of these, and infinity. The paper's 1 and 2 give
+/// twice the rounding error.
+const NEAR: f32 = 0.625;
+const FAR: f32 = 1.5;
+const NEAR_SQUARED: f32 = NEAR * NEAR;
+const FAR_SQUARED: f32 = FAR * FAR;
 
 pub fn is_faster(geometry: &Geometry) -> bool {
     let [rows, columns] = geometry.used();
@@ -131,6 +137,10 @@ impl Task<'_> {
                         let mut across = [[zero; SPAN]; SPAN];
                         for row in 0..SPAN {
                             for column in 0..SPAN {
+                                // The next tile's last four columns.
+                                if column >= SPAN - TILE {
+                                    prefetch(pixels[row][column], channel + TILE * geometry.inputs);
+                                }
                                 across[row][column] = load(simd, pixels[row][column], channel);
                             }
                             across[row] = image_line(simd, across[row]);
@@ -246,32 +256,41 @@ fn plus<S: Simd>(simd: S, base: S::f32s, factor: f32, term: S::f32s) -> S::f32s 
     simd.mul_add_e_f32s(simd.splat_f32s(factor), term, base)
 }
 
+#[inline(always)]
+fn times<S: Simd>(simd: S, factor: f32, value: S::f32s) -> S::f32s {
+    simd.mul_f32s(simd.splat_f32s(factor), value)
+}
+
 /// The paper's Bᵀ.
 #[inline(always)]
 fn image_line<S: Simd>(simd: S, line: [S::f32s; SPAN]) -> [S::f32s; SPAN] {
-    let (even, odd) = (plus(simd, line[4], -4.0, line[2]), plus(simd, line[3], -4.0, line[1]));
-    let (even_step, odd_step) = (simd.sub_f32s(line[4], line[2]), simd.sub_f32s(line[3], line[1]));
+    let (near_even, near_odd) =
+        (plus(simd, line[4], -FAR_SQUARED, line[2]), plus(simd, line[3], -FAR_SQUARED, line[1]));
+    let (far_even, far_odd) =
+        (plus(simd, line[4], -NEAR_SQUARED, line[2]), plus(simd, line[3], -NEAR_SQUARED, line[1]));
     [
-        plus(simd, plus(simd, line[4], -5.0, line[2]), 4.0, line[0]),
-        simd.add_f32s(even, odd),
-        simd.sub_f32s(even, odd),
-        plus(simd, even_step, 2.0, odd_step),
-        plus(simd, even_step, -2.0, odd_step),
-        plus(simd, plus(simd, line[5], -5.0, line[3]), 4.0, line[1]),
+        plus(simd, near_even, -NEAR_SQUARED, plus(simd, line[2], -FAR_SQUARED, line[0])),
+        plus(simd, near_even, NEAR, near_odd),
+        plus(simd, near_even, -NEAR, near_odd),
+        plus(simd, far_even, FAR, far_odd),
+        plus(simd, far_even, -FAR, far_odd),
+        plus(simd, plus(simd, line[5], -FAR_SQUARED, line[3]), -NEAR_SQUARED, near_odd),
     ]
 }
 
 /// The paper's G.
 #[inline(always)]
 fn kernel_line<S: Simd>(simd: S, [left, middle, right]: [S::f32s; 3]) -> [S::f32s; SPAN] {
-    let ends = simd.mul_f32s(simd.add_f32s(left, right), simd.splat_f32s(-1.0 / 6.0));
-    let leaning = simd.mul_f32s(plus(simd, left, 4.0, right), simd.splat_f32s(1.0 / 24.0));
+    const NEAR_SCALE: f32 = 0.5 / (NEAR_SQUARED * (NEAR_SQUARED - FAR_SQUARED));
+    const FAR_SCALE: f32 = 0.5 / (FAR_SQUARED * (FAR_SQUARED - NEAR_SQUARED));
+    let near = times(simd, NEAR_SCALE, plus(simd, left, NEAR_SQUARED, right));
+    let far = times(simd, FAR_SCALE, plus(simd, left, FAR_SQUARED, right));
     [
-        simd.mul_f32s(left, simd.splat_f32s(0.25)),
-        plus(simd, ends, -1.0 / 6.0, middle),
-        plus(simd, ends, 1.0 / 6.0, middle),
-        plus(simd, leaning, 1.0 / 12.0, middle),
-        plus(simd, leaning, -1.0 / 12.0, middle),
+        times(simd, 1.0 / (NEAR_SQUARED * FAR_SQUARED), left),
+        plus(simd, near, NEAR * NEAR_SCALE, middle),
+        plus(simd, near, -NEAR * NEAR_SCALE, middle),
+        plus(simd, far, FAR * FAR_SCALE, middle),
+        plus(simd, far, -FAR * FAR_SCALE, middle),
         right,
     ]
 }
@@ -283,8 +302,13 @@ fn output_line<S: Simd>(simd: S, line: [S::f32s; SPAN]) -> [S::f32s; TILE] {
     let (far_sum, far_step) = (simd.add_f32s(line[3], line[4]), simd.sub_f32s(line[3], line[4]));
     [
         simd.add_f32s(simd.add_f32s(line[0], near_sum), far_sum),
-        plus(simd, near_step, 2.0, far_step),
-        plus(simd, near_sum, 4.0, far_sum),
-        simd.add_f32s(plus(simd, near_step, 8.0, far_step), line[5]),
+        plus(simd, times(simd, NEAR, near_step), FAR, far_step),
+        plus(simd, times(simd, NEAR_SQUARED, near_sum), FAR_SQUARED, far_sum),
+        plus(
+            simd,
+            plus(simd, line[5], NEAR * NEAR_SQUARED, near_step),
+            FAR * FAR_SQUARED,
+            far_step,
+        ),
     ]
 }

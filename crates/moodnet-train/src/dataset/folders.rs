@@ -58,8 +58,9 @@ pub(super) fn read(folder: &Path) -> Result<Dataset, Error> {
         dataset.entries.push(Entry {
             audio,
             lyrics,
-            artist: None,
+
             labels: vec![(set.into(), label.clone())],
+            ..Entry::default()
         });
     }
     Ok(dataset)

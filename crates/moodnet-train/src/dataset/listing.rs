@@ -6,7 +6,7 @@ use moodnet::Error;
 use moodnet_lyrics::is_lyrics_file;
 
 use super::table::{Table, TableRow, is_named};
-use super::{Dataset, Entry, LyricsSource, label_name, tidy};
+use super::{Dataset, Entry, LyricsSource, Part, label_name, tidy};
 
 const AUDIO: &[&str] =
     &["audio", "audio file", "audio path", "path", "file", "filename", "file name", "file path"];
@@ -60,7 +60,8 @@ struct Columns {
     lyrics: Option<usize>,
     artist: Option<usize>,
     labels: Vec<(usize, String)>,
-    count: usize,
+    id: Option<usize>,
+    split: Option<usize>,
 }
 
 /// Paths are relative to the file. `wanted` names columns that are labels whatever they are called.
@@ -75,7 +76,8 @@ pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
                     .any(|name| is_named(column, name)))
     };
     let columns = Columns {
-        count: table.header.len(),
+        id: table.column(&["id", "song id", "track id"]),
+        split: table.column(&["split"]),
         audio: table.column(AUDIO),
         lyrics: table.column(LYRICS),
         artist: table.column(ARTIST),
@@ -95,27 +97,14 @@ pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
         );
         return Err(Error::file(path, cause));
     }
-    let mut dataset = Dataset::default();
-    for row in &table.rows {
-        match columns.entry(row, path.parent().unwrap_or(Path::new(""))) {
-            Ok(entry) => dataset.entries.push(entry),
-            Err(cause) => {
-                dataset.problems.push(format!("{}: line {}: {cause}", path.display(), row.line));
-            }
-        }
-    }
-    Ok(dataset)
+    let (folder, mut entries) = (path.parent().unwrap_or(Path::new("")), Vec::new());
+    let problems =
+        table.for_each_row(|row| columns.entry(row, folder).map(|entry| entries.push(entry)));
+    Ok(Dataset { entries, problems, ..Dataset::default() })
 }
 
 impl Columns {
     fn entry(&self, row: &TableRow, folder: &Path) -> Result<Entry, String> {
-        if row.cells.len() > self.count {
-            return Err(format!(
-                "the row has {} cells and the header {}; a cell that holds the separator needs quotes",
-                row.cells.len(),
-                self.count
-            ));
-        }
         let cell = |column| {
             row.get(column)
                 .filter(|cell| !BLANKS.iter().any(|blank| cell.eq_ignore_ascii_case(blank)))
@@ -152,7 +141,14 @@ impl Columns {
                 None => LyricsSource::None,
             },
         };
-        Ok(Entry { audio, lyrics, artist: cell(self.artist).map(String::from), labels })
+        Ok(Entry {
+            id: cell(self.id).unwrap_or_default().into(),
+            part: cell(self.split).and_then(Part::parse),
+            audio,
+            lyrics,
+            artist: cell(self.artist).map(String::from),
+            labels,
+        })
     }
 }
 

@@ -39,6 +39,7 @@ pub(super) fn read(folder: &Path, clusters: &Path) -> Result<Dataset, Error> {
                     lyrics,
                     artist: artists.get(&clip).cloned(),
                     labels,
+                    ..Entry::default()
                 });
             }
         }

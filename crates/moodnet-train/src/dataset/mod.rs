@@ -1,14 +1,17 @@
 //! Labelled songs, from a CSV file, a folder per label, or a public set's own layout.
 
+mod deam;
 mod folders;
+mod lastfm;
 mod listing;
+mod merge;
 mod mirex;
 mod moody_lyrics;
 mod nju;
 mod panda_4q;
-mod table;
+pub(crate) mod table;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use moodnet::Error;
@@ -17,6 +20,17 @@ use moodnet::model::QUADRANTS;
 /// The MIREX clusters I to V.
 pub(crate) const CLUSTERS: [&str; 5] = ["rousing", "cheerful", "wistful", "witty", "aggressive"];
 const MAX_LISTING_BYTES: u64 = 2 << 30;
+
+/// How data sets are opened.
+#[derive(Clone, Debug, Default)]
+pub struct DatasetOptions {
+    /// If not empty, only these label sets (a CSV file's columns) are kept.
+    pub label_sets: Vec<String>,
+    /// For Last.fm tags: where the audio and lyrics are, if not with the tags.
+    pub media: Option<PathBuf>,
+    /// For Last.fm tags: use only this many of the commonest.
+    pub top_tags: Option<usize>,
+}
 
 /// A list of labelled songs. No audio has been read yet.
 #[derive(Debug, Default)]
@@ -27,6 +41,8 @@ pub struct Dataset {
     pub entries: Vec<Entry>,
     /// How many songs a public set lists whose files are not there.
     pub absent: usize,
+    /// How many songs are there, but between two labels or without any.
+    pub undecided: usize,
     /// Rows and folders that were passed over, and why.
     pub problems: Vec<String>,
 }
@@ -34,6 +50,10 @@ pub struct Dataset {
 /// One labelled song.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
+    /// Its name in fold and prediction files, which no other song of its data set has.
+    pub id: String,
+    /// Its place in the data set's own split, if there is one.
+    pub part: Option<Part>,
     /// Its audio file.
     pub audio: Option<PathBuf>,
     /// Its lyrics.
@@ -42,6 +62,41 @@ pub struct Entry {
     pub artist: Option<String>,
     /// The name of each label set that it belongs to, and its label there.
     pub labels: Vec<(String, String)>,
+}
+
+/// The parts of a data set's own split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// Trained on.
+    Train,
+    /// Chooses a network's best epoch. Other methods train on it.
+    Validation,
+    /// Scored.
+    Test,
+}
+
+impl Part {
+    /// Reads the usual names, in any letter case.
+    pub(crate) fn parse(name: &str) -> Option<Self> {
+        match tidy(name).as_str() {
+            "train" | "training" => Some(Self::Train),
+            "val" | "valid" | "validate" | "validation" | "dev" => Some(Self::Validation),
+            "test" | "testing" | "eval" | "evaluation" => Some(Self::Test),
+            _ => None,
+        }
+    }
+}
+
+impl Entry {
+    /// The file of its lyrics, if the data set names one.
+    pub(crate) fn lyrics_file(&self) -> Option<&Path> {
+        if let LyricsSource::File(path) = &self.lyrics { Some(path) } else { None }
+    }
+
+    /// Its audio file, or else that of its lyrics.
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.audio.as_deref().or(self.lyrics_file())
+    }
 }
 
 /// Where an entry's lyrics are.
@@ -59,12 +114,19 @@ pub enum LyricsSource {
 }
 
 impl Dataset {
-    /// Recognises the layout and lists the songs. If `label_sets` is not empty, only the label
-    /// sets (a CSV file's columns) that it names are kept.
-    pub fn open(path: &Path, label_sets: &[String]) -> Result<Self, Error> {
+    /// Recognises the layout and lists the songs.
+    pub fn open(path: &Path, options: &DatasetOptions) -> Result<Self, Error> {
+        let label_sets = &options.label_sets;
         path.metadata()
             .map_err(|error| Error::file(path, format!("cannot read the data set: {error}")))?;
-        let mut dataset = if path.is_dir() {
+        let mut dataset = if let Some(tags) = lastfm::Tags::find(path) {
+            lastfm::read(&tags, options)?
+        } else if options.top_tags.is_some() || options.media.is_some() {
+            return Err(Error::file(
+                path,
+                "--media and --top-tags are for Last.fm tags, and this has none",
+            ));
+        } else if path.is_dir() {
             open_folder(path)?
         } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
         {
@@ -72,6 +134,7 @@ impl Dataset {
         } else {
             listing::read(path, label_sets)?
         };
+        dataset.name_songs(if path.is_dir() { path } else { path.parent().unwrap_or(path) });
         if !label_sets.is_empty() {
             for entry in &mut dataset.entries {
                 entry
@@ -95,6 +158,28 @@ impl Dataset {
         Ok(dataset)
     }
 
+    /// Ids are the first of these that tells all songs apart: those listed, the files' stems, their
+    /// paths under `folder` without and with the extension, and the songs' numbers.
+    fn name_songs(&mut self, folder: &Path) {
+        let relative = |path: &Path| {
+            path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/")
+        };
+        let named = |choice: usize| -> Option<Vec<String>> {
+            let name = |(number, entry): (usize, &Entry)| match (choice, entry.file()) {
+                (0, _) => entry.id.clone(),
+                (1, Some(file)) => stem(file),
+                (2, Some(file)) => relative(&file.with_extension("")),
+                (3, Some(file)) => relative(file),
+                _ => format!("song-{number}"),
+            };
+            let ids: Vec<String> = (1..).zip(&self.entries).map(name).collect();
+            let distinct: HashSet<&String> = ids.iter().filter(|id| !id.is_empty()).collect();
+            (distinct.len() == ids.len()).then_some(ids)
+        };
+        let ids = (0..5).find_map(named).unwrap_or_default();
+        self.entries.iter_mut().zip(ids).for_each(|(entry, id)| entry.id = id);
+    }
+
     /// Whether any song is labelled in the set of this name.
     pub fn has_label_set(&self, name: &str) -> bool {
         let name = tidy(name);
@@ -111,6 +196,10 @@ fn open_folder(folder: &Path) -> Result<Dataset, Error> {
         moody_lyrics::read(&songs)
     } else if nju::is_layout(folder) {
         nju::read(folder)
+    } else if merge::is_layout(folder) {
+        merge::read(folder)
+    } else if let ratings @ [_, ..] = &deam::rating_files(folder)[..] {
+        deam::read(folder, ratings)
     } else {
         folders::read(folder)
     }
@@ -132,18 +221,37 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// The file's name in lowercase.
+fn lowercase_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The quadrant of two ratings whose scale is neutral at `middle`. `None` on an axis.
+fn quadrant(valence: f64, arousal: f64, middle: f64) -> Option<&'static str> {
+    let side = |rating: f64| {
+        rating.partial_cmp(&middle).filter(|side| side.is_ne()).map(std::cmp::Ordering::is_gt)
+    };
+    let index = match (side(valence)?, side(arousal)?) {
+        (true, true) => 0,
+        (false, true) => 1,
+        (false, false) => 2,
+        (true, false) => 3,
+    };
+    Some(QUADRANTS[index])
+}
+
 fn read_listing(path: &Path) -> Result<String, Error> {
     moodnet_lyrics::read_text(path, MAX_LISTING_BYTES).map_err(|error| Error::file(path, error))
 }
 
 /// Lowercase, in plain letters, and with single spaces.
-fn tidy(name: &str) -> String {
+pub(crate) fn tidy(name: &str) -> String {
     let name: String = unicode_normalization::UnicodeNormalization::nfkc(name).collect();
     name.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A label's usual name: "Q1" is "happy", and "Cluster 1" is "rousing".
-fn label_name(label: &str) -> String {
+pub(crate) fn label_name(label: &str) -> String {
     let label = tidy(label.trim_end_matches(['.', ' ']));
     let numbered = |prefix: &str, names: &[&'static str]| {
         let number: usize = label.strip_prefix(prefix)?.trim().parse().ok()?;

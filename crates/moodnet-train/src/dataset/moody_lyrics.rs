@@ -36,5 +36,5 @@ fn entry(line: &str) -> Result<Option<Entry>, String> {
         serde_json::from_str(line).map_err(|error| error.to_string().replace("line 1 ", ""))?;
     let labels = known_label("mood", &record.mood, &QUADRANTS)?;
     let lyrics = record.lyrics.filter(|text| !text.trim().is_empty()).map(LyricsSource::Text);
-    Ok(lyrics.map(|lyrics| Entry { audio: None, lyrics, artist: record.artist, labels }))
+    Ok(lyrics.map(|lyrics| Entry { lyrics, artist: record.artist, labels, ..Entry::default() }))
 }

@@ -7,22 +7,22 @@ use moodnet::model::QUADRANTS;
 use moodnet::{Error, is_audio_file};
 use moodnet_lyrics::is_lyrics_file;
 
-use super::{Dataset, Entry, LyricsSource, child, files_by_stem, read_listing};
+use super::{Dataset, Entry, LyricsSource, Part, child, files_by_stem, read_listing};
 
 pub(super) fn is_layout(folder: &Path) -> bool {
     info_files(folder).next().is_some()
 }
 
-fn info_files(folder: &Path) -> impl Iterator<Item = (&'static str, PathBuf)> {
+fn info_files(folder: &Path) -> impl Iterator<Item = (&'static str, Option<Part>, PathBuf)> {
     let parts = QUADRANTS.into_iter().flat_map(|mood| [(mood, "train"), (mood, "test")]);
     parts.filter_map(|(mood, part)| {
-        Some((mood, child(&child(&child(folder, mood)?, part)?, "info.txt")?))
+        Some((mood, Part::parse(part), child(&child(&child(folder, mood)?, part)?, "info.txt")?))
     })
 }
 
 pub(super) fn read(folder: &Path) -> Result<Dataset, Error> {
     let mut dataset = Dataset::default();
-    for (mood, info) in info_files(folder) {
+    for (mood, part, info) in info_files(folder) {
         let numbered = |is_wanted| -> HashMap<usize, PathBuf> {
             let files = files_by_stem(info.parent().unwrap_or(folder), is_wanted).into_iter();
             files
@@ -36,7 +36,14 @@ pub(super) fn read(folder: &Path) -> Result<Dataset, Error> {
                 continue;
             };
             let labels = vec![("mood".into(), mood.into())];
-            dataset.entries.push(Entry { audio: audio.remove(&number), lyrics, artist, labels });
+            dataset.entries.push(Entry {
+                audio: audio.remove(&number),
+                lyrics,
+                artist,
+                labels,
+                part,
+                ..Entry::default()
+            });
         }
     }
     Ok(dataset)

@@ -1,6 +1,6 @@
 //! CSV files as people and spreadsheets save them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use moodnet::Error;
 
@@ -10,13 +10,14 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// A title and notes may stand above the header.
 const MAX_LINES_ABOVE_HEADER: usize = 100;
 
-pub(super) struct Table {
+pub(crate) struct Table {
+    path: PathBuf,
     /// The columns' names in lowercase.
     pub header: Vec<String>,
     pub rows: Vec<TableRow>,
 }
 
-pub(super) struct TableRow {
+pub(crate) struct TableRow {
     /// The line of the file on which the row starts.
     pub line: usize,
     pub cells: Vec<String>,
@@ -26,6 +27,15 @@ impl TableRow {
     /// The cell's text, unless it is empty.
     pub fn get(&self, column: Option<usize>) -> Option<&str> {
         self.cells.get(column?).map(String::as_str).filter(|cell| !cell.is_empty())
+    }
+
+    /// The cell's number, written with a decimal point or comma.
+    pub fn number(&self, column: usize) -> Result<f64, String> {
+        let cell = self.get(Some(column)).unwrap_or_default();
+        let number = cell.replace(',', ".").parse().ok();
+        number
+            .filter(|number: &f64| number.is_finite())
+            .ok_or_else(|| format!("`{cell}` is not a number"))
     }
 }
 
@@ -53,7 +63,30 @@ impl Table {
         if let Some((_, name)) = named.find(|(index, name)| header[..*index].contains(name)) {
             return Err(Error::file(path, format!("two columns are named `{name}`")));
         }
-        Ok(Self { header, rows })
+        Ok(Self { path: path.to_owned(), header, rows })
+    }
+
+    /// Calls `read` with each row, and gives a problem for each that it refuses or that has too many cells.
+    pub fn for_each_row<'a>(
+        &'a self,
+        mut read: impl FnMut(&'a TableRow) -> Result<(), String>,
+    ) -> Vec<String> {
+        let mut check = |row: &'a TableRow| match (row.cells.len(), self.header.len()) {
+            (cells, names) if cells > names => Err(format!(
+                "the row has {cells} cells and the header {names}; a cell that holds the separator needs quotes"
+            )),
+            _ => read(row),
+        };
+        let problem = |row: &'a TableRow| {
+            Some(format!("{}: line {}: {}", self.path.display(), row.line, check(row).err()?))
+        };
+        self.rows.iter().filter_map(problem).collect()
+    }
+
+    /// As [`Self::column`], for a column that must be there.
+    pub fn required(&self, names: &[&str]) -> Result<usize, Error> {
+        self.column(names)
+            .ok_or_else(|| Error::file(&self.path, format!("there is no `{}` column", names[0])))
     }
 
     /// The column with the earliest of these names.
@@ -63,7 +96,7 @@ impl Table {
 }
 
 /// Whether a lowercase column name is `name`, with a space, dash or underscore between words.
-pub(super) fn is_named(column: &str, name: &str) -> bool {
+pub(crate) fn is_named(column: &str, name: &str) -> bool {
     column.replace(['_', '-'], " ") == name
 }
 

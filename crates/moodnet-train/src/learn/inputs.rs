@@ -1,8 +1,7 @@
 //! Encoded songs to a training matrix, and fitted parameters back to one weight row an input.
 
 use moodnet::model::{Features, Linear, LyricsEncoder};
-use moodnet::recipe::{AudioRecipe, LyricsRecipe};
-use moodnet_audio::DESCRIPTOR_COUNT;
+use moodnet::recipe::LyricsRecipe;
 use moodnet_lyrics::{SHAPE_COUNT, WordVectors};
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
@@ -20,11 +19,14 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    /// A dense column for each descriptor, and one for its distance from the mean.
-    pub fn audio(songs: &[&Features], classes: usize, recipe: &AudioRecipe) -> Self {
-        let scale =
-            |input: usize| if input < DESCRIPTOR_COUNT { 1.0 } else { recipe.distance_weight };
-        let scales = Array1::from_shape_fn(2 * DESCRIPTOR_COUNT, scale);
+    /// A dense column for each number, and one for its distance from the mean.
+    pub fn numbers(songs: &[&Features], classes: usize, distance_weight: f32) -> Self {
+        let width = songs[0].len();
+        let scales =
+            Array1::from_shape_fn(
+                width,
+                |input| if input < width / 2 { 1.0 } else { distance_weight },
+            );
         let dense = Array2::from_shape_fn((songs.len(), scales.len()), |(song, input)| {
             songs[song][input].1
         }) * &scales;

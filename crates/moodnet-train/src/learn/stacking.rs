@@ -1,8 +1,8 @@
 //! Stacking after Chen and Li: fold models give out-of-fold outputs, a softmax layer is trained
 //! on those, and new songs get the fold models' average.
 
-use moodnet::Recipe;
-use moodnet::model::{Head, Linear, Plane, QUADRANTS, Side, Sides, StackInput, softmax};
+use moodnet::model::{Head, Linear, Plane, QUADRANTS, Side, Sides, Stack, StackInput, softmax};
+use moodnet::recipe::StackingRecipe;
 use ndarray::Array1;
 use rayon::prelude::*;
 
@@ -30,8 +30,8 @@ pub(super) fn fit_head(
     tasks: &Sides<Task<'_>>,
     targets: &[usize],
     folds: &[usize],
-    recipe: &Recipe,
-) -> Head {
+    recipe: &StackingRecipe,
+) -> (Head, Stack) {
     let fit =
         |task: &Option<Task<'_>>| task.as_ref().map(|task| fit_side(task, targets, folds, recipe));
     let (audio, lyrics) = rayon::join(|| fit(&tasks.audio), || fit(&tasks.lyrics));
@@ -62,7 +62,7 @@ pub(super) fn fit_head(
         audio: audio.map(|stacked| stacked.side),
         lyrics: lyrics.map(|stacked| stacked.side),
     };
-    Head { name: set.name.clone(), classes: set.classes.clone(), sides, fusion, plane }
+    (Head { name: set.name.clone(), classes: set.classes.clone(), plane }, Stack { sides, fusion })
 }
 
 /// One fold's models, one for each penalty.
@@ -71,7 +71,12 @@ struct FoldFit {
     parameters: Vec<Array1<f64>>,
 }
 
-fn fit_side(task: &Task<'_>, all_targets: &[usize], folds: &[usize], recipe: &Recipe) -> Stacked {
+fn fit_side(
+    task: &Task<'_>,
+    all_targets: &[usize],
+    folds: &[usize],
+    recipe: &StackingRecipe,
+) -> Stacked {
     let (matrix, output) = (&task.inputs.matrix, recipe.fusion.input);
     let targets: Vec<usize> = task.songs.iter().map(|&song| all_targets[song]).collect();
     let fit_fold = |fold: usize| {

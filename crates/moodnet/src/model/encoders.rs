@@ -1,14 +1,12 @@
 //! Descriptors and words to a classifier's input, in training and in analysis alike.
 
-use moodnet_lyrics::{Language, SHAPE_COUNT, Vocabulary, shape};
+use moodnet_lyrics::{SHAPE_COUNT, Vocabulary, shape};
 
 /// A classifier's input as `(index, value)` pairs.
 pub type Features = Vec<(u32, f32)>;
 
 /// Sound or text unlike any in training must not outvote the other features.
 const MAX_DEVIATIONS: f32 = 4.0;
-/// When detection is unsure, lyrics are read if the vocabulary has this share of their words.
-const MIN_COVERAGE: f32 = 0.85;
 
 /// Standardises each of a row's values.
 #[derive(Clone, Debug)]
@@ -59,23 +57,12 @@ pub struct LyricsEncoder {
     pub vocabulary: Vocabulary,
     /// Standardises the shape.
     pub shape: Scaler,
-    /// ISO 639-3 codes of the languages that it was trained on.
-    pub languages: Vec<String>,
 }
 
 impl LyricsEncoder {
     /// The number of inputs.
     pub fn width(&self) -> usize {
         self.vocabulary.words().len() + SHAPE_COUNT
-    }
-
-    /// Whether lyrics with these words, in this language, can be scored.
-    pub fn can_read(&self, words: &[String], language: Option<Language>) -> bool {
-        match language {
-            Some(language) if self.languages.iter().any(|known| known == language.code) => true,
-            Some(language) if language.is_certain => false,
-            _ => self.vocabulary.coverage(words) >= MIN_COVERAGE,
-        }
     }
 
     /// Encodes a whole song's words.

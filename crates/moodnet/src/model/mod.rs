@@ -2,18 +2,26 @@
 
 mod encoders;
 mod file;
-mod head;
+mod languages;
 mod linear;
 mod plane;
+mod stack;
 
 use std::sync::LazyLock;
 
+use moodnet_audio::{AudioFeatures, Segment};
+use moodnet_lyrics::Language;
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
+use crate::network::NetworkClassifier;
+
 pub use encoders::{Features, LyricsEncoder, Scaler};
-pub use head::{Head, Prediction, Side, StackInput};
+pub use file::MAX_WEIGHT;
+pub use languages::Languages;
 pub use linear::{Linear, argmax, softmax};
 pub use plane::{Plane, QUADRANTS};
+pub use stack::{Side, Stack, StackInput, Stacked};
 
 /// One side of a song.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -26,7 +34,7 @@ pub enum Modality {
 }
 
 /// Something that a song may have for each modality.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Sides<T> {
     /// For its sound.
     pub audio: Option<T>,
@@ -34,17 +42,81 @@ pub struct Sides<T> {
     pub lyrics: Option<T>,
 }
 
-/// Feature encoders, and a [`Head`] for each label set.
+impl<T> Sides<T> {
+    /// Converts each side that is there.
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Sides<U> {
+        Sides { audio: self.audio.map(&mut convert), lyrics: self.lyrics.map(convert) }
+    }
+
+    /// Borrows each side.
+    pub fn as_ref(&self) -> Sides<&T> {
+        Sides { audio: self.audio.as_ref(), lyrics: self.lyrics.as_ref() }
+    }
+}
+
+/// A label set that a model answers.
+#[derive(Clone, Debug)]
+pub struct Head {
+    /// Its name, such as `mood`.
+    pub name: String,
+    /// Its labels.
+    pub classes: Vec<String>,
+    /// Gives valence and energy, if the classes are the four quadrants.
+    pub plane: Option<Plane>,
+}
+
+/// A probability for each class.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Prediction {
+    /// From everything that the song has.
+    pub fused: Vec<f32>,
+    /// From each modality alone.
+    pub sides: Sides<Vec<f32>>,
+}
+
+/// What turns a song into a [`Prediction`] for each [`Head`].
+#[derive(Clone, Debug)]
+
+pub enum Classifier {
+    /// Linear classifiers, stacked.
+    Stacked(Stacked),
+    /// A neural network.
+    Network(NetworkClassifier),
+}
+
+/// What analysis needs of each kind of [`Classifier`].
+pub(crate) trait Classify {
+    type Lyrics: Clone;
+
+    /// How many segments on each side count for a moment of the timeline.
+    const NEIGHBOURS: usize;
+
+    /// Encodes some or all of a song's lines, unless the classifier reads no lyrics.
+    fn encode_lyrics(&self, lines: &[Vec<String>], song_shape: &[f32]) -> Option<Self::Lyrics>;
+
+    /// `None` for each head that knows neither of the song's modalities.
+    fn predict(
+        &self,
+        segments: &[Segment],
+        lyrics: Option<&Self::Lyrics>,
+    ) -> Result<Vec<Option<Prediction>>, Error>;
+
+    fn strongest_words(&self, _: &Self::Lyrics) -> Option<Vec<String>> {
+        None
+    }
+}
+
+/// A classifier, and the label sets that it answers.
 #[derive(Clone, Debug)]
 pub struct Model {
     /// `builtin`, or the path that it was loaded from.
     pub name: String,
-    /// Standardises audio descriptors. `None` if no head listens to audio.
-    pub audio: Option<Scaler>,
-    /// Encodes lyrics. `None` if no head reads them.
-    pub lyrics: Option<LyricsEncoder>,
     /// The label sets, the main one first.
     pub heads: Vec<Head>,
+    /// Scores them.
+    pub classifier: Classifier,
+    /// The languages whose lyrics it reads.
+    pub languages: Languages,
     /// Sorted fingerprints of the audio and lyrics that it was trained on.
     pub trained_on: Vec<u64>,
     /// Its recipe, seed, data and measured scores, as a record for people.
@@ -60,5 +132,36 @@ impl Model {
                 .expect("a test checks that the built-in model is current")
         });
         &BUILTIN
+    }
+
+    /// Whether any head uses this side of a song.
+    pub fn uses(&self, modality: Modality) -> bool {
+        match (&self.classifier, modality) {
+            (Classifier::Stacked(stacked), Modality::Audio) => stacked.audio.is_some(),
+            (Classifier::Stacked(stacked), Modality::Lyrics) => stacked.lyrics.is_some(),
+            (Classifier::Network(classifier), _) => {
+                classifier.network.architecture().uses(modality)
+            }
+        }
+    }
+
+    /// What it needs a song's audio reduced to.
+    pub fn audio_features(&self) -> AudioFeatures {
+        match self.classifier {
+            Classifier::Stacked(_) => AudioFeatures::Descriptors,
+            Classifier::Network(_) => AudioFeatures::Spectrogram,
+        }
+    }
+
+    /// Whether lyrics with these words, in this language, can be scored.
+    pub fn can_read(&self, words: &[String], language: Option<Language>) -> bool {
+        self.uses(Modality::Lyrics)
+            && self.languages.admit(words, language, || match &self.classifier {
+                Classifier::Stacked(stacked) => stacked
+                    .lyrics
+                    .as_ref()
+                    .map_or(0.0, |encoder| encoder.vocabulary.coverage(words)),
+                Classifier::Network(classifier) => classifier.coverage(words),
+            })
     }
 }

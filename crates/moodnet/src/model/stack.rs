@@ -1,8 +1,16 @@
-//! One label set's classifiers and the stacking that joins them.
+//! Linear classifiers for each modality, and the stacking that joins them.
 
+use moodnet_audio::{Segment, mean_descriptors};
 use serde::{Deserialize, Serialize};
 
-use super::{Features, Linear, Plane, Sides, argmax, softmax};
+use super::{
+    Classify, Features, Linear, LyricsEncoder, Prediction, Scaler, Sides, argmax, softmax,
+};
+use crate::Error;
+
+const REPORTED_WORDS: usize = 6;
+/// Words that over half of all songs have, such as "the", explain nothing.
+const MIN_REPORTED_IDF: f32 = 1.7;
 
 /// What a classifier passes on to the stacking layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -54,7 +62,7 @@ impl Side {
     }
 
     /// How much a unit of `input` favours `class` over the others.
-    pub(crate) fn pull(&self, input: u32, class: usize) -> f32 {
+    fn pull(&self, input: u32, class: usize) -> f32 {
         let pull = |row: &[f32]| row[class] - row.iter().sum::<f32>() / row.len() as f32;
         self.members.iter().map(|member| pull(member.row(input))).sum()
     }
@@ -62,30 +70,15 @@ impl Side {
 
 /// Scores one label set.
 #[derive(Clone, Debug)]
-pub struct Head {
-    /// The label set's name, such as `mood`.
-    pub name: String,
-    /// Its labels.
-    pub classes: Vec<String>,
+pub struct Stack {
     /// A classifier for each modality that it was trained on.
     pub sides: Sides<Side>,
     /// From the audio and then the lyrics logits to fused logits.
     pub fusion: Linear,
-    /// Gives valence and energy, if the classes are the four quadrants.
-    pub plane: Option<Plane>,
 }
 
-/// A probability for each class.
-#[derive(Clone, Debug)]
-pub struct Prediction {
-    /// From everything that the song has.
-    pub fused: Vec<f32>,
-    /// From each modality alone.
-    pub sides: Sides<Vec<f32>>,
-}
-
-impl Head {
-    /// `None` if the song has no modality that this head knows.
+impl Stack {
+    /// `None` if the song has no modality that this stack knows.
     pub fn predict(&self, features: &Sides<Features>) -> Option<Prediction> {
         let logits = |side: &Option<Side>, features: &Option<Features>| {
             Some(side.as_ref()?.logits(features.as_ref()?))
@@ -102,5 +95,54 @@ impl Head {
         let sides =
             Sides { audio: audio.as_deref().map(softmax), lyrics: lyrics.as_deref().map(softmax) };
         Some(Prediction { fused, sides })
+    }
+}
+
+/// Feature encoders, and a [`Stack`] for each of a model's heads.
+#[derive(Clone, Debug)]
+pub struct Stacked {
+    /// Standardises audio descriptors. `None` if no stack listens to audio.
+    pub audio: Option<Scaler>,
+    /// Encodes lyrics. `None` if no stack reads them.
+    pub lyrics: Option<LyricsEncoder>,
+    /// In the order of the heads.
+    pub stacks: Vec<Stack>,
+}
+
+impl Classify for Stacked {
+    type Lyrics = Features;
+
+    /// With its neighbours a segment spans the 30 s that classifiers are trained on.
+    const NEIGHBOURS: usize = 1;
+
+    fn encode_lyrics(&self, lines: &[Vec<String>], song_shape: &[f32]) -> Option<Features> {
+        Some(self.lyrics.as_ref()?.encode_passage(&lines.concat(), song_shape))
+    }
+
+    fn predict(
+        &self,
+        segments: &[Segment],
+        lyrics: Option<&Features>,
+    ) -> Result<Vec<Option<Prediction>>, Error> {
+        let scaler = self.audio.as_ref().filter(|_| !segments.is_empty());
+        let audio = scaler.map(|scaler| scaler.encode_with_sizes(&mean_descriptors(segments)));
+        let features = Sides { audio, lyrics: lyrics.cloned() };
+        Ok(self.stacks.iter().map(|stack| stack.predict(&features)).collect())
+    }
+
+    /// The words that pull hardest towards the lyrics' best label in the first set that reads them.
+    fn strongest_words(&self, lyrics: &Features) -> Option<Vec<String>> {
+        let vocabulary = &self.lyrics.as_ref()?.vocabulary;
+        let side = self.stacks.iter().find_map(|stack| stack.sides.lyrics.as_ref())?;
+        let best = argmax(&side.logits(lyrics));
+        let is_telling = |word: u32| {
+            vocabulary.idf().get(word as usize).is_some_and(|idf| *idf >= MIN_REPORTED_IDF)
+        };
+        let telling = lyrics.iter().filter(|(word, _)| is_telling(*word));
+        let mut pulls: Vec<(f32, u32)> =
+            telling.map(|&(word, weight)| (weight * side.pull(word, best), word)).collect();
+        pulls.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let strongest = pulls.iter().take(REPORTED_WORDS).filter(|(pull, _)| *pull > 0.0);
+        Some(strongest.map(|(_, word)| vocabulary.words()[*word as usize].clone()).collect())
     }
 }

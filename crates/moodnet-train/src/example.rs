@@ -1,0 +1,208 @@
+//! One song of a corpus, and how it is read.
+
+use std::path::{Path, PathBuf};
+
+use moodnet::model::{Classifier, Modality};
+use moodnet::recipe::Method;
+use moodnet::{Error, Model, Recipe, contain_panic};
+use moodnet_lyrics::{Language, Lyrics, LyricsFinder, artist_tag};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{Entry, FeatureCache, LyricsSource, OwnFeatures, Part, TrainError};
+
+/// One song.
+#[derive(Clone, Debug, Default)]
+pub struct Example {
+    /// Which data set it is from.
+    pub dataset: usize,
+    /// Its name there.
+    pub id: String,
+    /// Its audio file, or else that of its lyrics.
+    pub file: Option<PathBuf>,
+    /// Its place in the data set's own split.
+    pub part: Option<Part>,
+    /// Songs that share an artist, audio or lyrics have the same group, and never part in a split.
+    pub group: usize,
+    /// Its artist, if known.
+    pub artist: Option<String>,
+    /// Its class in each label set.
+    pub labels: Vec<Option<usize>>,
+    /// Its audio descriptors.
+    pub descriptors: Option<Vec<f32>>,
+    /// Its lyrics' words: empty if it came with a text that is not lyrics.
+    pub words: Option<Vec<String>>,
+    /// The key of its spectrograms in the cache.
+    pub spectrograms: Option<u64>,
+    /// The key of the same words by line.
+    pub lines: Option<u64>,
+    /// The user's own features of it, from each of the corpus's sources.
+    pub own: Vec<Option<Vec<f32>>>,
+    /// Its lyrics' language.
+    pub language: Option<Language>,
+    /// Hashes of its audio and of its words.
+    pub fingerprints: Vec<u64>,
+}
+
+impl Example {
+    /// Each label set that the song is in, and its class there.
+    pub(crate) fn classes(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.labels.iter().enumerate().filter_map(|(set, class)| Some((set, (*class)?)))
+    }
+
+    pub(crate) fn has_audio(&self) -> bool {
+        self.descriptors.is_some() || self.spectrograms.is_some()
+    }
+
+    /// Whether it came with a text, even one that is not lyrics.
+    pub fn has_lyrics(&self) -> bool {
+        self.words.is_some() || self.lines.is_some()
+    }
+}
+
+/// Which of an [`Example`]'s features are read.
+#[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "any of them may go together")]
+pub struct Needs {
+    pub(crate) descriptors: bool,
+    pub(crate) words: bool,
+    pub(crate) spectrograms: bool,
+    pub(crate) lines: bool,
+    pub(crate) own_features: Vec<OwnFeatures>,
+}
+
+impl Needs {
+    /// What these recipes train on.
+    pub fn of_recipes<'a>(recipes: impl IntoIterator<Item = &'a Recipe>) -> Self {
+        let mut needs = Self::default();
+        for recipe in recipes {
+            let own = OwnFeatures::of(recipe);
+            needs.add(
+                matches!(recipe.method, Method::Network(_)),
+                recipe.uses(Modality::Audio) && own.audio.is_none(),
+            );
+            needs.own_features.extend(own.audio.into_iter().chain(own.lyrics));
+        }
+        needs
+    }
+
+    /// What this model scores.
+    pub fn of_model(model: &Model) -> Self {
+        let mut needs = Self::default();
+        needs.add(matches!(model.classifier, Classifier::Network(_)), model.uses(Modality::Audio));
+        needs
+    }
+
+    /// Lyrics are always read, since they also group the songs.
+    fn add(&mut self, is_network: bool, listens: bool) {
+        let (audio, lyrics) = if is_network {
+            (&mut self.spectrograms, &mut self.lines)
+        } else {
+            (&mut self.descriptors, &mut self.words)
+        };
+        (*audio, *lyrics) = (*audio || listens, true);
+    }
+}
+
+pub(crate) struct SongReader<'a> {
+    pub needs: &'a Needs,
+    pub cache: &'a FeatureCache,
+    pub finder: LyricsFinder,
+}
+
+impl SongReader<'_> {
+    /// The song without its labels, and what was wrong with its files.
+    pub fn read(&self, entry: &Entry, dataset: &str) -> Result<(Example, Vec<Error>), TrainError> {
+        let mut example = Example {
+            id: entry.id.clone(),
+            file: entry.file().map(Path::to_owned),
+            part: entry.part,
+            artist: artist_of(entry),
+            ..Example::default()
+        };
+        let mut errors = Vec::new();
+        if let Some(path) =
+            entry.audio.as_deref().filter(|_| self.needs.descriptors || self.needs.spectrograms)
+        {
+            errors.extend(self.add_audio(&mut example, path)?.err());
+        }
+        match self.lyrics(entry) {
+            Ok(Some(lyrics)) => self.add_lyrics(&mut example, &lyrics)?,
+            Ok(None) => {}
+            Err(error) => errors.push(error),
+        }
+        for source in &self.needs.own_features {
+            example.own.push(source.read(entry, dataset).unwrap_or_else(|error| {
+                errors.push(error);
+                None
+            }));
+        }
+        Ok((example, errors))
+    }
+
+    /// The inner error is the song's own, and the outer one stops the run.
+    fn add_audio(
+        &self,
+        example: &mut Example,
+        path: &Path,
+    ) -> Result<Result<(), Error>, TrainError> {
+        let describe = || {
+            let fingerprint =
+                moodnet_audio::fingerprint(path).map_err(|error| Error::file(path, error))?;
+            let descriptors =
+                self.needs.descriptors.then(|| self.cache.descriptors(path, fingerprint));
+            Ok((fingerprint, descriptors.transpose()?))
+        };
+        let fingerprint;
+        (fingerprint, example.descriptors) = match contain_panic(path, describe) {
+            Ok(found) => found,
+            Err(error) => return Ok(Err(error)),
+        };
+        example.fingerprints.push(fingerprint);
+        if !self.needs.spectrograms {
+            return Ok(Ok(()));
+        }
+        Ok(self
+            .cache
+            .keep_spectrograms(path, fingerprint)?
+            .map(|key| example.spectrograms = Some(key)))
+    }
+
+    fn lyrics(&self, entry: &Entry) -> Result<Option<Lyrics>, Error> {
+        match (&entry.lyrics, &entry.audio) {
+            (LyricsSource::File(path), _) if !OwnFeatures::is_file(path) => {
+                Lyrics::read(path).map(Some).map_err(|error| Error::file(path, error))
+            }
+            (LyricsSource::Text(text), _) => Ok(Some(Lyrics::parse(text, "")?)),
+            (LyricsSource::Find, Some(song)) => {
+                contain_panic(song, || Ok(self.finder.find(song).lyrics))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn add_lyrics(&self, example: &mut Example, lyrics: &Lyrics) -> Result<(), TrainError> {
+        let lines = if lyrics.unusable.is_none() { lyrics.words_by_line() } else { Vec::new() };
+        let words = lines.concat();
+        if lyrics.unusable.is_none() {
+            example.fingerprints.push(xxh3_64(words.join(" ").as_bytes()));
+            example.language = lyrics.language();
+        }
+        example.lines = self.needs.lines.then(|| self.cache.keep_lines(&lines)).transpose()?;
+        example.words = self.needs.words.then_some(words);
+        Ok(())
+    }
+}
+
+/// The listed artist, or the tagged one, or the first part of a name like "Artist - Title".
+fn artist_of(entry: &Entry) -> Option<String> {
+    let tagged = || {
+        contain_panic(entry.audio.as_ref()?, || Ok(entry.audio.as_deref().and_then(artist_tag)))
+            .ok()?
+    };
+    let named = || {
+        let name = entry.file()?.file_stem()?.to_str()?;
+        let mut parts = name.rsplit_once(" - ")?.0.split(" - ");
+        parts.find(|part| part.contains(char::is_alphabetic)).map(String::from)
+    };
+    entry.artist.clone().or_else(tagged).or_else(named)
+}

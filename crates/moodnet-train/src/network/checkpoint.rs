@@ -1,0 +1,125 @@
+//! Everything that a stopped run needs to go on exactly as if it had not stopped.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::PathBuf;
+
+use candle_core::Tensor;
+use moodnet::network::Network;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{Epoch, Learner};
+
+/// Where a run stands. Its random numbers follow from its seed and step, and need no saving.
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct State {
+    pub curve: Vec<Epoch>,
+    pub epoch: Sums,
+    /// Every tensor's values after the best epoch so far.
+    #[serde(skip)]
+    pub best: Vec<Vec<f32>>,
+}
+
+/// The current epoch so far.
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct Sums {
+    pub batches: usize,
+    pub loss: f64,
+    pub right: usize,
+    pub labels: usize,
+}
+
+/// A run's folder in the cache, named by a hash of all that decides the run.
+///
+/// Its file is a line of JSON, the weights, Adam's moments, the best weights and a checksum. It is
+/// for this machine and this version of moodnet only.
+pub(crate) struct Checkpoint(pub(super) Option<PathBuf>);
+
+pub(super) fn snapshot(network: &Network) -> candle_core::Result<Vec<Vec<f32>>> {
+    network.tensors().values().map(|tensor| tensor.flatten_all()?.to_vec1()).collect()
+}
+
+pub(super) fn restore(network: &Network, values: Vec<Vec<f32>>) -> candle_core::Result<()> {
+    let mut pairs = network.tensors().values().zip(values);
+    pairs.try_for_each(|(tensor, values)| {
+        tensor.slice_set(&Tensor::from_vec(values, tensor.shape(), tensor.device())?, 0, 0)
+    })
+}
+
+impl Checkpoint {
+    pub(super) fn save(&self, learner: &Learner, state: &State) -> io::Result<()> {
+        let Some(folder) = &self.0 else { return Ok(()) };
+        fs::create_dir_all(folder)?;
+        let steps: Vec<u32> = learner.moments.iter().map(|(_, moments)| moments.steps).collect();
+        let header = serde_json::to_string(&(state, steps, !state.best.is_empty()))? + "\n";
+        let weights = snapshot(&learner.network).map_err(io::Error::other)?;
+        let moments =
+            learner.moments.iter().flat_map(|(_, moments)| [&moments.mean, &moments.square]);
+        let arrays = weights
+            .iter()
+            .chain(moments)
+            .chain(&state.best)
+            .map(|values| bytemuck::cast_slice(values));
+
+        let (mut file, mut checksum) =
+            (BufWriter::new(File::create(folder.join("next"))?), Xxh3::new());
+        for bytes in std::iter::once(header.as_bytes()).chain(arrays) {
+            checksum.update(bytes);
+            file.write_all(bytes)?;
+        }
+        file.write_all(&checksum.digest().to_le_bytes())?;
+        file.into_inner()?.sync_all()?;
+        fs::rename(folder.join("next"), folder.join("checkpoint"))
+    }
+
+    /// `None` if there is none. After an error the learner must be made anew.
+    pub(super) fn load(&self, learner: &mut Learner) -> io::Result<Option<State>> {
+        let Some(path) =
+            self.0.as_ref().map(|folder| folder.join("checkpoint")).filter(|path| path.exists())
+        else {
+            return Ok(None);
+        };
+        let (mut file, mut checksum, mut header) =
+            (BufReader::new(File::open(path)?), Xxh3::new(), String::new());
+        io::BufRead::read_line(&mut file, &mut header)?;
+        checksum.update(header.as_bytes());
+        let (mut state, steps, has_best): (State, Vec<u32>, bool) = serde_json::from_str(&header)?;
+
+        let blank = || {
+            learner
+                .network
+                .tensors()
+                .values()
+                .map(|tensor| vec![0.0; tensor.elem_count()])
+                .collect()
+        };
+        let mut weights: Vec<Vec<f32>> = blank();
+        state.best = if has_best { blank() } else { Vec::new() };
+        learner
+            .moments
+            .iter_mut()
+            .zip(steps)
+            .for_each(|((_, moments), steps)| moments.steps = steps);
+        let moments = learner
+            .moments
+            .iter_mut()
+            .flat_map(|(_, moments)| [&mut moments.mean, &mut moments.square]);
+        for values in weights.iter_mut().chain(moments).chain(&mut state.best) {
+            file.read_exact(bytemuck::cast_slice_mut(values))?;
+            checksum.update(bytemuck::cast_slice(values));
+        }
+        let mut expected = [0; 8];
+        file.read_exact(&mut expected)?;
+        if expected != checksum.digest().to_le_bytes() {
+            return Err(io::Error::other("its checksum is wrong"));
+        }
+        restore(&learner.network, weights).map_err(io::Error::other)?;
+        Ok(Some(state))
+    }
+
+    pub fn delete(&self) {
+        // A checkpoint that stays behind only takes room.
+        self.0.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
+    }
+}

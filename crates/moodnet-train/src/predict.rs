@@ -1,0 +1,129 @@
+//! A model's answers for the songs of a corpus.
+
+use moodnet::Model;
+use moodnet::model::{
+    Classifier, Features, Languages, Modality, Prediction, Scaler, Sides, Stacked,
+};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{Corpus, Epoch, Example, LabelSet, OwnFeatures, TrainError, network};
+
+/// A model fresh from training.
+pub(crate) struct Fitted {
+    pub model: Model,
+    /// Takes the place of the model's encoder on each side that has the user's own features.
+    pub own: Sides<OwnScaler>,
+    pub curve: Vec<Epoch>,
+}
+
+/// Standardises the user's own features.
+pub(crate) struct OwnScaler {
+    source: usize,
+    scaler: Scaler,
+}
+
+impl OwnScaler {
+    pub fn fit(corpus: &Corpus, source: &OwnFeatures, examples: &[&Example]) -> Self {
+        let source =
+            corpus.own_features.iter().position(|known| known == source).unwrap_or(usize::MAX);
+        let rows: Vec<&[f32]> =
+            examples.iter().filter_map(|example| example.own.get(source)?.as_deref()).collect();
+        Self { source, scaler: Scaler::fit(&rows, rows.first().map_or(0, |row| row.len())) }
+    }
+
+    fn encode(&self, example: &Example) -> Option<Features> {
+        Some(self.scaler.encode_with_sizes(example.own.get(self.source)?.as_ref()?))
+    }
+}
+
+/// For each of the corpus's label sets, the answers of the head that scores it.
+pub(crate) type Answers = Vec<Option<SetAnswers>>;
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct SetAnswers {
+    pub classes: Vec<String>,
+    pub reads_lyrics: bool,
+    pub songs: Vec<Option<Prediction>>,
+}
+
+impl Fitted {
+    pub fn answer(&self, corpus: &Corpus, songs: &[usize]) -> Result<Answers, TrainError> {
+        let head = |set: &LabelSet| self.model.heads.iter().position(|head| head.name == set.name);
+        let heads: Vec<Option<usize>> = corpus.label_sets.iter().map(head).collect();
+        answer(&self.model, &self.own, &heads, corpus, songs, &|| Ok(()))
+    }
+}
+
+/// The head that has most of the set's labels.
+pub(crate) fn head_for(model: &Model, set: &LabelSet) -> Option<usize> {
+    let shared = |head: usize| {
+        set.classes.iter().filter(|class| model.heads[head].classes.contains(class)).count()
+    };
+    let able = (0..model.heads.len()).filter(|&head| shared(head) > 0);
+    able.max_by_key(|&head| (shared(head), model.heads[head].name == set.name))
+}
+
+/// `heads` has the model's head for each label set.
+pub(crate) fn answer(
+    model: &Model,
+    own: &Sides<OwnScaler>,
+    heads: &[Option<usize>],
+    corpus: &Corpus,
+    songs: &[usize],
+    step: &(dyn Fn() -> Result<(), TrainError> + Sync),
+) -> Result<Answers, TrainError> {
+    let predict = |example: &Example| -> Result<Vec<Option<Prediction>>, TrainError> {
+        step()?;
+        match &model.classifier {
+            Classifier::Stacked(stacked) => {
+                let features = example.features(stacked, &model.languages, own);
+                Ok(stacked.stacks.iter().map(|stack| stack.predict(&features)).collect())
+            }
+            Classifier::Network(classifier) => {
+                let song = network::Song::new(
+                    example,
+                    model.uses(Modality::Audio),
+                    classifier.vectors.as_deref(),
+                    &model.languages,
+                    &corpus.cache,
+                )?;
+                Ok(song.predict(classifier, &corpus.cache)?.into_iter().map(Some).collect())
+            }
+        }
+    };
+    let predictions: Vec<_> =
+        corpus.songs(songs).into_par_iter().map(predict).collect::<Result<_, _>>()?;
+    let of_head = |head: usize| SetAnswers {
+        classes: model.heads[head].classes.clone(),
+        reads_lyrics: match &model.classifier {
+            Classifier::Stacked(stacked) => stacked.stacks[head].sides.lyrics.is_some(),
+            Classifier::Network(_) => model.uses(Modality::Lyrics),
+        },
+        songs: predictions.iter().map(|song| song.get(head).cloned().flatten()).collect(),
+    };
+    Ok(heads.iter().map(|head| head.map(of_head)).collect())
+}
+
+impl Example {
+    /// The song as linear classifiers see it, without any side that they set aside.
+    pub(crate) fn features(
+        &self,
+        stacked: &Stacked,
+        languages: &Languages,
+        own: &Sides<OwnScaler>,
+    ) -> Sides<Features> {
+        let descriptors =
+            || Some(stacked.audio.as_ref()?.encode_with_sizes(self.descriptors.as_ref()?));
+        let words = || {
+            let (encoder, words) = (stacked.lyrics.as_ref()?, self.words.as_ref()?);
+            languages
+                .admit(words, self.language, || encoder.vocabulary.coverage(words))
+                .then(|| encoder.encode(words))
+        };
+        Sides {
+            audio: own.audio.as_ref().map_or_else(descriptors, |own| own.encode(self)),
+            lyrics: own.lyrics.as_ref().map_or_else(words, |own| own.encode(self)),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Which songs are trained on, and which scored, in each run of an evaluation.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::{Corpus, Example, Part, TrainError, folds};
+
+/// Where a split comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SplitKind {
+    /// Folds grouped by artist, each scored in turn.
+    Folds,
+    /// The same folds, of which only the first is scored.
+    Holdout,
+    /// The data sets' own training and test songs.
+    Own,
+    /// A file of folds.
+    Imported,
+}
+
+/// How a recipe is scored.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Protocol {
+    /// Where the split comes from.
+    pub split: SplitKind,
+    /// How many folds: at least 2 where moodnet makes them.
+    pub folds: usize,
+    /// How many times, with other folds each time.
+    pub repeats: usize,
+}
+
+impl std::fmt::Display for Protocol {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { split, folds, repeats } = self;
+        match split {
+            SplitKind::Folds => write!(formatter, "{folds} folds grouped by artist"),
+            SplitKind::Holdout => write!(formatter, "one of {folds} folds grouped by artist"),
+            SplitKind::Own => write!(formatter, "the data set's own split"),
+            SplitKind::Imported if *folds == 1 => write!(formatter, "an imported split"),
+            SplitKind::Imported => write!(formatter, "{folds} imported folds"),
+        }?;
+        if *repeats > 1 { write!(formatter, ", {repeats} repeats") } else { Ok(()) }
+    }
+}
+
+/// What becomes of a song in one repeat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Scored in this fold's run, and trained on in the others.
+    Fold(usize),
+    Train,
+    Validation,
+    Unused,
+}
+
+impl From<Part> for Role {
+    fn from(part: Part) -> Self {
+        match part {
+            Part::Train => Self::Train,
+            Part::Validation => Self::Validation,
+            Part::Test => Self::Fold(0),
+        }
+    }
+}
+
+/// One model's songs, as positions in the corpus.
+#[derive(Debug, Default)]
+pub(crate) struct Run {
+    pub repeat: usize,
+    pub train: Vec<usize>,
+    /// If empty, a network holds back some of `train`.
+    pub validation: Vec<usize>,
+    pub test: Vec<usize>,
+}
+
+impl Run {
+    /// The songs that the model may learn from.
+    pub fn seen(&self) -> Vec<usize> {
+        [&self.train[..], &self.validation].concat()
+    }
+}
+
+/// A split of a corpus, which every method of a comparison shares.
+#[derive(Clone, Debug)]
+pub struct Splits {
+    /// How it was made.
+    pub protocol: Protocol,
+    /// `[repeats, songs]`.
+    pub(crate) roles: Vec<Vec<Role>>,
+}
+
+impl Splits {
+    /// Makes the split that the protocol describes. For an imported one, see [`Self::import`].
+    pub fn new(corpus: &Corpus, protocol: Protocol, seed: u64) -> Result<Self, TrainError> {
+        let examples: Vec<&Example> = corpus.examples.iter().collect();
+        if protocol.split == SplitKind::Own {
+            let roles =
+                examples.iter().map(|example| example.part.unwrap_or(Part::Train).into()).collect();
+            let advice = "these data sets have no split of their own with both training and test songs; leave out --split own, or add a `split` column of train and test";
+            return Self::of_roles(SplitKind::Own, vec![roles])
+                .ok_or_else(|| TrainError::Data(advice.into()));
+        }
+        let artists = folds::group_count(&examples);
+        if artists < protocol.folds {
+            return Err(TrainError::Data(format!(
+                "{0} folds need songs by {0} or more artists, and there are {artists}; add songs or use fewer folds",
+                protocol.folds
+            )));
+        }
+        let role = |fold| {
+            if fold > 0 && protocol.split == SplitKind::Holdout {
+                Role::Train
+            } else {
+                Role::Fold(fold)
+            }
+        };
+        let seeds = (0..protocol.repeats as u64).map(|repeat| seed.wrapping_add(repeat));
+        let roles = seeds.map(|seed| {
+            folds::assign(&examples, protocol.folds, seed).into_iter().map(role).collect()
+        });
+        Ok(Self { protocol, roles: roles.collect() })
+    }
+
+    /// `None` if nothing is scored, or a run has nothing to train on.
+    pub(crate) fn of_roles(split: SplitKind, roles: Vec<Vec<Role>>) -> Option<Self> {
+        let folds =
+            roles.iter().map(|roles| fold_numbers(roles).len()).max().filter(|folds| *folds > 0)?;
+        let splits = Self { protocol: Protocol { split, folds, repeats: roles.len() }, roles };
+        let is_sound = splits.runs().all(|run| !run.train.is_empty());
+        is_sound.then_some(splits)
+    }
+
+    /// Each repeat's runs in turn.
+    pub(crate) fn runs(&self) -> impl Iterator<Item = Run> {
+        self.roles.iter().enumerate().flat_map(|(repeat, roles)| {
+            fold_numbers(roles).into_iter().map(move |scored| {
+                let mut run = Run { repeat, ..Run::default() };
+                for (song, role) in roles.iter().enumerate() {
+                    match role {
+                        Role::Fold(fold) if *fold == scored => run.test.push(song),
+                        Role::Fold(_) | Role::Train => run.train.push(song),
+                        Role::Validation => run.validation.push(song),
+                        Role::Unused => {}
+                    }
+                }
+                run
+            })
+        })
+    }
+
+    /// What to know when reading scores from this split.
+    pub(crate) fn notes(&self, corpus: &Corpus) -> Vec<String> {
+        let (songs, mut notes) = (corpus.examples.len(), Vec::new());
+        let nameless = corpus.examples.iter().filter(|example| example.artist.is_none()).count();
+        if nameless * 100 > songs {
+            notes.push(format!("{nameless} of {songs} songs name no artist, so an artist may be on both sides of a split"));
+        }
+        let (mut leaked, mut tested) = (BTreeSet::new(), BTreeSet::new());
+        for run in self.runs() {
+            let seen: BTreeSet<usize> =
+                corpus.songs(&run.seen()).iter().map(|example| example.group).collect();
+            leaked.extend(
+                run.test
+                    .iter()
+                    .copied()
+                    .filter(|&song| seen.contains(&corpus.examples[song].group)),
+            );
+            tested.extend(run.test);
+        }
+        if !leaked.is_empty() {
+            let (leaked, tested) = (leaked.len(), tested.len());
+            notes.push(format!("{leaked} of {tested} test songs share an artist, audio or lyrics with training songs, which flatters the scores"));
+        }
+        if let unused @ 1.. = self.roles[0].iter().filter(|role| **role == Role::Unused).count() {
+            notes.push(format!(
+                "{unused} of {songs} songs are not in the file of folds, and are left out"
+            ));
+        }
+        if matches!(self.protocol.split, SplitKind::Folds | SplitKind::Holdout) {
+            notes.extend(one_artist_labels(corpus));
+        }
+        notes
+    }
+}
+
+fn fold_numbers(roles: &[Role]) -> BTreeSet<usize> {
+    roles
+        .iter()
+        .filter_map(|role| if let Role::Fold(fold) = role { Some(*fold) } else { None })
+        .collect()
+}
+
+/// A note on each label whose songs are all in one group, and so are never in training when tested.
+fn one_artist_labels(corpus: &Corpus) -> Vec<String> {
+    let mut groups: BTreeMap<(usize, usize), BTreeSet<usize>> = BTreeMap::new();
+    for example in &corpus.examples {
+        for label in example.classes() {
+            groups.entry(label).or_default().insert(example.group);
+        }
+    }
+    let note = |&(set, class): &(usize, usize)| {
+        format!(
+            "every `{}` song is by one artist, so that label cannot score on unseen artists",
+            corpus.label_sets[set].classes[class]
+        )
+    };
+    groups.iter().filter(|(_, groups)| groups.len() == 1).map(|(label, _)| note(label)).collect()
+}

@@ -1,0 +1,170 @@
+//! Agreement with `PyTorch`. `scripts/torch_reference.py` writes the expected values.
+
+use candle_core::{Device, Tensor};
+use moodnet::model::Sides;
+use moodnet::network::{Architecture, Grid, Layers, Pass};
+use moodnet_train::Learner;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use serde::Deserialize;
+
+const BATCH: usize = 3;
+const LEARNING_RATE: f64 = 1e-5;
+const CLASS_WEIGHTS: [f32; 5] = [1.0, 0.5, 2.0, 1.5, 0.75];
+
+#[derive(Deserialize)]
+struct Case {
+    layers: Layers,
+    logits: Vec<f32>,
+    losses: Vec<f32>,
+    /// For each tensor, its length and its projections.
+    gradients: Vec<Vec<f64>>,
+    changes: Vec<Vec<f64>>,
+}
+
+fn noise(seed: usize, count: usize) -> impl Iterator<Item = f32> {
+    (0..count as u32).map(move |position| {
+        let start = position.wrapping_add((seed as u32).wrapping_mul(0x9E37_79B9));
+        let mix = |bits: u32, factor| (bits ^ (bits >> 15)).wrapping_mul(factor);
+        ([0x85EB_CA6B, 0xC2B2_AE35, 0x27D4_EB2F].into_iter().fold(start, mix) >> 8) as f32
+            / 8_388_608.0
+            - 1.0
+    })
+}
+
+fn values(tensor: &Tensor) -> Vec<f32> {
+    tensor.flatten_all().unwrap().to_vec1().unwrap()
+}
+
+/// An estimate of the length of the difference, as a share of the expected tensor's length.
+fn error(found: &Tensor, expected: &[f64]) -> f64 {
+    let found = values(found);
+    let project = |seed| {
+        found
+            .iter()
+            .zip(noise(seed, found.len()))
+            .map(|(a, b)| f64::from(*a) * f64::from(b))
+            .sum::<f64>()
+    };
+    let squares: f64 = expected[1..]
+        .iter()
+        .enumerate()
+        .map(|(seed, expected)| (project(seed) - expected).powi(2))
+        .sum();
+    (3.0 * squares / (expected.len() - 1) as f64).sqrt() / expected[0]
+}
+
+/// Each song's window and grid, and the targets.
+fn batch(step: usize) -> ([Vec<f32>; 2], Vec<f32>) {
+    let mut audio: Vec<f32> = noise(1000 + step, BATCH * 96 * 1366).collect();
+    let mut lyrics: Vec<f32> = noise(2000 + step, BATCH * 20_000).collect();
+    audio.chunks_mut(1366).take(96).for_each(|band| band[700..].fill(-1.0));
+    for (index, lines) in lyrics.chunks_mut(20).take(1000).enumerate() {
+        lines[if index % 10 < 6 { 12 } else { 0 }..].fill(0.0);
+    }
+    let target =
+        |index: usize| CLASS_WEIGHTS[index % 5] * f32::from((index / 5 + step) % 5 == index % 5);
+    ([audio, lyrics], (0..BATCH * 5).map(target).collect())
+}
+
+fn songs([audio, lyrics]: &[Vec<f32>; 2]) -> Vec<Sides<&[f32]>> {
+    let pairs = audio.chunks(96 * 1366).zip(lyrics.chunks(20_000));
+    pairs.map(|(audio, lyrics)| Sides { audio: Some(audio), lyrics: Some(lyrics) }).collect()
+}
+
+fn check(index: usize) {
+    let reference: serde_json::Value =
+        serde_json::from_str(include_str!("reference/torch.json")).unwrap();
+    let case: Case = serde_json::from_value(reference["cases"][index].clone()).unwrap();
+    let grid = Some(Grid { dimensions: 100, words: 10, lines: 20 });
+    let has_norm = case.layers.batch_norm;
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut learner = Learner::new(
+        &Architecture { layers: case.layers, frames: Some(1366), grid },
+        &[5],
+        &mut random,
+    )
+    .unwrap();
+    let mut start = Vec::new();
+    for (seed, tensor) in (10..).zip(learner.network.tensors().values()) {
+        let drawn = Tensor::from_iter(noise(seed, tensor.elem_count()), &Device::Cpu)
+            .unwrap()
+            .reshape(tensor.shape())
+            .unwrap();
+        let fan_in = (tensor.elem_count() / tensor.dims()[tensor.rank() - 1]) as f64;
+        start.push(
+            if tensor.rank() > 1 {
+                drawn * (6.0 / fan_in).sqrt()
+            } else {
+                tensor + (drawn * 0.1).unwrap()
+            }
+            .unwrap(),
+        );
+        tensor.slice_set(&start[seed - 10], 0, 0).unwrap();
+    }
+    let largest_gap = |found: &[f32], expected: &[f32]| {
+        assert_eq!(found.len(), expected.len());
+        found.iter().zip(expected).map(|(a, b)| f64::from((a - b).abs())).fold(0.0, f64::max)
+    };
+    let logits = learner.network.forward(&songs(&batch(0).0), &mut Pass::Predicting).unwrap();
+    let logits = largest_gap(&values(&logits[0]), &case.logits);
+
+    let (mut gradients, mut losses) = (Vec::new(), Vec::new());
+    for step in 0..case.losses.len() {
+        let (inputs, targets) = batch(step);
+        let inspect = |name: &str, gradient: &Tensor| {
+            if step == 0 {
+                gradients
+                    .push((error(gradient, &case.gradients[gradients.len()]), name.to_owned()));
+            }
+        };
+        losses.push(
+            learner
+                .step(&songs(&inputs), &[targets], LEARNING_RATE, &mut random, inspect)
+                .unwrap()
+                .loss,
+        );
+    }
+    let tensors = learner.network.tensors().iter().zip(start).zip(&case.changes);
+    let mut changes: Vec<_> = tensors
+        .map(|(((name, now), before), expected)| {
+            (error(&(now - before).unwrap(), expected), name.clone())
+        })
+        .collect();
+    assert_eq!([gradients.len(), changes.len()], [case.gradients.len(), case.changes.len()]);
+    // A bias before batch norm has almost no gradient, and Adam blows its rounding up to full steps.
+    changes.retain(|(_, name)| !(has_norm && name.ends_with("bias")));
+    let median_and_worst = |mut errors: Vec<(f64, String)>| {
+        errors.sort_by(|a, b| a.0.total_cmp(&b.0));
+        (errors[errors.len() / 2].0, errors.pop().unwrap())
+    };
+    let (gradient, change, loss) = (
+        median_and_worst(gradients),
+        median_and_worst(changes),
+        largest_gap(&losses, &case.losses),
+    );
+    println!("logits {logits:.1e}, gradients {gradient:?}, losses {loss:.1e}, changes {change:?}");
+    // The loose limits are about twice the reference file's `spread`: PyTorch against itself.
+    assert!(logits < 5e-5 && gradient.0 < 5e-5 && gradient.1.0 < 0.03);
+    assert!(loss < 0.015 && change.0 < 0.06 && change.1.0 < 0.15);
+}
+
+#[test]
+fn moodnet_3() {
+    check(0);
+}
+
+#[test]
+fn moodnet_4() {
+    check(1);
+}
+
+#[test]
+fn moodnet_5() {
+    check(2);
+}
+
+#[test]
+fn moodnet_4_with_batch_norm() {
+    check(3);
+}

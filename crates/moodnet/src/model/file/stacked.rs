@@ -1,0 +1,119 @@
+//! Stacked linear classifiers in a model file.
+
+use moodnet_audio::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION};
+use moodnet_lyrics::{SHAPE_COUNT, TEXT_VERSION, Vocabulary};
+use serde::{Deserialize, Serialize};
+
+use super::{Header, LabelSet, Reader, Writer};
+use crate::model::{Linear, LyricsEncoder, Scaler, Side, Sides, Stack, StackInput, Stacked};
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub(super) struct SideHeader {
+    members: usize,
+    output: StackInput,
+}
+
+pub(super) fn write(stacked: &Stacked, header: &mut Header, writer: &mut Writer) {
+    if let Some(scaler) = &stacked.audio {
+        header.features.audio = Some(DESCRIPTOR_VERSION);
+        writer.scaler("audio", scaler);
+    }
+    if let Some(lyrics) = &stacked.lyrics {
+        header.features.lyrics = Some(TEXT_VERSION);
+        header.vocabulary = lyrics.vocabulary.words().join("\n");
+        writer.scaler("lyrics.shape", &lyrics.shape);
+        writer.row("lyrics.idf", lyrics.vocabulary.idf());
+    }
+    for (index, (set, Stack { sides, fusion })) in
+        header.label_sets.iter_mut().zip(&stacked.stacks).enumerate()
+    {
+        writer.linear(&format!("labels.{index}.fusion"), fusion);
+        set.sides = Sides {
+            audio: sides
+                .audio
+                .as_ref()
+                .map(|side| writer.side(&format!("labels.{index}.audio"), side)),
+            lyrics: sides
+                .lyrics
+                .as_ref()
+                .map(|side| writer.side(&format!("labels.{index}.lyrics"), side)),
+        };
+    }
+}
+
+pub(super) fn read(header: &Header, reader: &Reader<'_>) -> Result<Stacked, String> {
+    let audio =
+        header.features.audio.map(|_| reader.scaler("audio", DESCRIPTOR_COUNT)).transpose()?;
+    let lyrics = header.features.lyrics.map(|_| {
+        let words: Vec<String> = header.vocabulary.lines().map(String::from).collect();
+        let idf = reader.floats("lyrics.idf", &[words.len()])?;
+        let shape = reader.scaler("lyrics.shape", SHAPE_COUNT)?;
+        Ok::<_, String>(LyricsEncoder { vocabulary: Vocabulary::new(words, idf), shape })
+    });
+    let lyrics = lyrics.transpose()?;
+    let widths = Sides {
+        audio: audio.as_ref().map(|_| 2 * DESCRIPTOR_COUNT),
+        lyrics: lyrics.as_ref().map(LyricsEncoder::width),
+    };
+    let sets = header.label_sets.iter().enumerate();
+    let stacks = sets.map(|(index, set)| reader.stack(&format!("labels.{index}"), set, widths));
+    Ok(Stacked { stacks: stacks.collect::<Result<_, _>>()?, audio, lyrics })
+}
+
+impl Writer {
+    fn scaler(&mut self, name: &str, scaler: &Scaler) {
+        self.row(&format!("{name}.mean"), &scaler.mean);
+        self.row(&format!("{name}.scale"), &scaler.scale);
+    }
+
+    fn linear(&mut self, name: &str, Linear { weights, bias }: &Linear) {
+        self.floats(&format!("{name}.weights"), weights, &[weights.len() / bias.len(), bias.len()]);
+        self.row(&format!("{name}.bias"), bias);
+    }
+
+    fn side(&mut self, name: &str, side: &Side) -> SideHeader {
+        for (index, member) in side.members.iter().enumerate() {
+            self.linear(&format!("{name}.{index}"), member);
+        }
+        self.linear(&format!("{name}.calibration"), &side.calibration);
+        SideHeader { members: side.members.len(), output: side.output }
+    }
+}
+
+impl Reader<'_> {
+    fn scaler(&self, name: &str, width: usize) -> Result<Scaler, String> {
+        Ok(Scaler {
+            mean: self.floats(&format!("{name}.mean"), &[width])?,
+            scale: self.floats(&format!("{name}.scale"), &[width])?,
+        })
+    }
+
+    fn linear(&self, name: &str, inputs: usize, classes: usize) -> Result<Linear, String> {
+        let weights = self.floats(&format!("{name}.weights"), &[inputs, classes])?;
+        Ok(Linear { weights, bias: self.floats(&format!("{name}.bias"), &[classes])? })
+    }
+
+    fn stack(&self, name: &str, set: &LabelSet, widths: Sides<usize>) -> Result<Stack, String> {
+        let classes = set.classes.len();
+        let side = |modality: &str, header: Option<SideHeader>, width: Option<usize>| {
+            let Some((header, width)) = header.zip(width) else { return Ok::<_, String>(None) };
+            let member = |index| self.linear(&format!("{name}.{modality}.{index}"), width, classes);
+            Ok(Some(Side {
+                members: (0..header.members).map(member).collect::<Result<_, _>>()?,
+                output: header.output,
+                calibration: self.linear(
+                    &format!("{name}.{modality}.calibration"),
+                    classes,
+                    classes,
+                )?,
+            }))
+        };
+        Ok(Stack {
+            sides: Sides {
+                audio: side("audio", set.sides.audio, widths.audio)?,
+                lyrics: side("lyrics", set.sides.lyrics, widths.lyrics)?,
+            },
+            fusion: self.linear(&format!("{name}.fusion"), 2 * classes, classes)?,
+        })
+    }
+}

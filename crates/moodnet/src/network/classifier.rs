@@ -1,0 +1,109 @@
+//! A trained network's answer for whole songs.
+
+use std::sync::Arc;
+
+use candle_core::Tensor;
+use moodnet_audio::Segment;
+use moodnet_lyrics::WordVectors;
+
+use super::{Network, Pass, input, push};
+use crate::Error;
+use crate::model::{Classify, Prediction, Sides, softmax};
+
+/// More windows in one pass take more memory and save no time.
+const WINDOWS_AT_ONCE: usize = 4;
+
+/// A network, and the word vectors that its lyrics tower reads.
+#[derive(Clone, Debug)]
+pub struct NetworkClassifier {
+    /// The network.
+    pub network: Network,
+    /// `None` if it has no lyrics tower.
+    pub vectors: Option<Arc<WordVectors>>,
+}
+
+impl NetworkClassifier {
+    /// The windows of a song's spectrograms: none if the network does not listen.
+    pub fn windows<'a>(&self, segments: impl IntoIterator<Item = &'a [f32]>) -> Vec<Vec<f32>> {
+        let Some(frames) = self.network.architecture().frames else { return Vec::new() };
+        let of_segment = |segment| {
+            input::window_starts(segment, frames)
+                .map(move |start| input::window(segment, start, frames))
+        };
+        segments.into_iter().flat_map(of_segment).collect()
+    }
+
+    /// The grid of a song's lyrics, unless the network does not read.
+    pub fn grid(&self, lines: &[Vec<String>]) -> Option<Vec<f32>> {
+        Some(input::grid(lines, self.vectors.as_ref()?, self.network.architecture().grid?))
+    }
+
+    /// The share of the words that it knows.
+    pub fn coverage(&self, words: &[String]) -> f32 {
+        self.vectors.as_ref().map_or(0.0, |vectors| input::coverage(words, vectors))
+    }
+
+    /// Each label set's prediction from the mean logits of the windows. Each side alone is the
+    /// answer with the other left out. Empty if there is neither a window nor a grid.
+    pub fn predict_song(
+        &self,
+        windows: &[Vec<f32>],
+        grid: Option<&[f32]>,
+    ) -> Result<Vec<Prediction>, Error> {
+        let (lyrics, mut picks) = (grid.map(|_| 0), Vec::new());
+        let mut view = |audio: bool, lyrics: Option<usize>| -> Vec<usize> {
+            let windows = if audio { (0..windows.len()).map(Some).collect() } else { vec![None] };
+            windows.into_iter().map(|audio| push(&mut picks, Sides { audio, lyrics })).collect()
+        };
+        let sides = Sides {
+            audio: (!windows.is_empty()).then(|| view(true, None)),
+            lyrics: lyrics.map(|_| view(false, lyrics)),
+        };
+        let fused = match &sides {
+            Sides { audio: Some(_), lyrics: Some(_) } => view(true, lyrics),
+            Sides { audio: Some(only), .. } | Sides { lyrics: Some(only), .. } => only.clone(),
+            _ => return Ok(Vec::new()),
+        };
+        let windows: Vec<&[f32]> = windows.iter().map(Vec::as_slice).collect();
+        let embeddings = self.network.embed(
+            &windows,
+            grid.as_slice(),
+            WINDOWS_AT_ONCE,
+            &mut Pass::Predicting,
+        )?;
+        let predict = |logits: &Tensor| {
+            let logits: Vec<Vec<f32>> = logits.to_vec2()?;
+            if !logits.iter().flatten().all(|logit| logit.is_finite()) {
+                candle_core::bail!("its output is not a number")
+            }
+            let scores = |rows: &Vec<usize>| {
+                let mean = |class: usize| {
+                    rows.iter().map(|&row| logits[row][class] / rows.len() as f32).sum()
+                };
+                softmax(&(0..logits[0].len()).map(mean).collect::<Vec<f32>>())
+            };
+            Ok(Prediction { fused: scores(&fused), sides: sides.as_ref().map(scores) })
+        };
+        let logits = self.network.classify(&embeddings, &picks, &mut Pass::Predicting)?;
+        Ok(logits.iter().map(predict).collect::<candle_core::Result<_>>()?)
+    }
+}
+
+impl Classify for NetworkClassifier {
+    type Lyrics = Vec<f32>;
+
+    const NEIGHBOURS: usize = 0;
+
+    fn encode_lyrics(&self, lines: &[Vec<String>], _: &[f32]) -> Option<Vec<f32>> {
+        self.grid(lines)
+    }
+
+    fn predict(
+        &self,
+        segments: &[Segment],
+        grid: Option<&Vec<f32>>,
+    ) -> Result<Vec<Option<Prediction>>, Error> {
+        let windows = self.windows(segments.iter().map(|segment| &segment.values[..]));
+        Ok(self.predict_song(&windows, grid.map(Vec::as_slice))?.into_iter().map(Some).collect())
+    }
+}

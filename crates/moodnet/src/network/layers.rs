@@ -1,0 +1,161 @@
+//! The layers of a network. Each takes its tensors from a [`Source`], which draws, loads or shares them.
+
+use candle_core::{Result, Tensor};
+use moodnet_ops::{ChannelStatistics, ConvPool, batch_norm, product};
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+
+use super::architecture::{BlockPlan, KERNEL};
+
+/// How much of each batch's statistics goes into the running ones, as in `PyTorch`.
+const MOMENTUM: f32 = 0.1;
+
+/// How a tensor starts, and whether it is learned.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Start {
+    /// Learned, and drawn evenly from minus to plus this.
+    Within(f32),
+    /// Learned, and filled with this.
+    At(f32),
+    /// A running statistic, filled with this.
+    Statistic(f32),
+}
+
+/// Gives the tensor of a name and shape.
+pub type Source<'a> = dyn FnMut(&str, &[usize], Start) -> Result<Tensor> + 'a;
+
+/// Whether a pass trains, with the generator of its dropout masks, or only predicts.
+pub enum Pass<'a> {
+    /// Drops units, and measures and remembers batch statistics.
+    Training(&'a mut ChaCha8Rng),
+    /// Does neither.
+    Predicting,
+}
+
+/// Weights that start as in Keras, which the paper used (Glorot and Bengio 2010), and a bias of zero.
+fn weights_and_bias(
+    source: &mut Source<'_>,
+    name: &str,
+    shape: &[usize],
+    fans: usize,
+) -> Result<(Tensor, Tensor)> {
+    let weights =
+        source(&format!("{name}.weights"), shape, Start::Within((6.0 / fans as f32).sqrt()))?;
+    Ok((weights, source(&format!("{name}.bias"), &shape[shape.len() - 1..], Start::At(0.0))?))
+}
+
+/// Convolution, max-pool, `ReLU` and perhaps batch norm.
+#[derive(Clone, Debug)]
+pub(super) struct Block {
+    operation: ConvPool,
+    weights: Tensor,
+    bias: Tensor,
+    norm: Option<Norm>,
+}
+
+impl Block {
+    pub fn new(
+        source: &mut Source<'_>,
+        name: &str,
+        plan: BlockPlan,
+        has_norm: bool,
+    ) -> Result<Self> {
+        let BlockPlan { operation, input: [.., inputs], output: [.., outputs] } = plan;
+        let shape = [KERNEL[0], KERNEL[1], inputs / operation.groups, outputs];
+        let fans = KERNEL[0] * KERNEL[1] * (inputs + outputs) / operation.groups;
+        let (weights, bias) = weights_and_bias(source, name, &shape, fans)?;
+        let norm =
+            has_norm.then(|| Norm::new(source, &format!("{name}.norm"), outputs)).transpose()?;
+        Ok(Self { operation, weights, bias, norm })
+    }
+
+    /// `[batch, rows, columns, inputs]` to `[batch, pooled rows, pooled columns, outputs]`.
+    pub fn forward(&self, input: &Tensor, pass: &Pass<'_>) -> Result<Tensor> {
+        let output = self.operation.apply(input, &self.weights, &self.bias)?;
+        match &self.norm {
+            Some(norm) => norm.forward(&output, pass),
+            None => Ok(output),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Norm {
+    scale: Tensor,
+    shift: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+}
+
+impl Norm {
+    fn new(source: &mut Source<'_>, name: &str, channels: usize) -> Result<Self> {
+        let mut tensor = |part: &str, start| source(&format!("{name}.{part}"), &[channels], start);
+        Ok(Self {
+            scale: tensor("scale", Start::At(1.0))?,
+            shift: tensor("shift", Start::At(0.0))?,
+            mean: tensor("mean", Start::Statistic(0.0))?,
+            variance: tensor("variance", Start::Statistic(1.0))?,
+        })
+    }
+
+    fn forward(&self, input: &Tensor, pass: &Pass<'_>) -> Result<Tensor> {
+        let count = (input.elem_count() / self.scale.elem_count()) as f32;
+        // A single value has no spread to measure.
+        if matches!(pass, Pass::Predicting) || count < 2.0 {
+            let running = ChannelStatistics {
+                mean: self.mean.to_vec1()?,
+                variance: self.variance.to_vec1()?,
+            };
+            return Ok(batch_norm(input, &self.scale, &self.shift, Some(running))?.0);
+        }
+        let (output, measured) = batch_norm(input, &self.scale, &self.shift, None)?;
+        let unbiased = count / (count - 1.0);
+        for (running, measured, factor) in
+            [(&self.mean, measured.mean, 1.0), (&self.variance, measured.variance, unbiased)]
+        {
+            let pairs = running.to_vec1::<f32>()?.into_iter().zip(measured);
+            let moved = pairs.map(|(old, new)| old + MOMENTUM * (factor * new - old));
+            running.slice_set(&Tensor::from_iter(moved, running.device())?, 0, 0)?;
+        }
+        Ok(output)
+    }
+}
+
+/// A fully connected layer.
+#[derive(Clone, Debug)]
+pub(super) struct Dense {
+    weights: Tensor,
+    bias: Tensor,
+}
+
+impl Dense {
+    pub fn new(source: &mut Source<'_>, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        let (weights, bias) = weights_and_bias(source, name, &[inputs, outputs], inputs + outputs)?;
+        Ok(Self { weights, bias })
+    }
+
+    /// `[batch, inputs]` to `[batch, outputs]`.
+    pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
+        product(input, &self.weights)?.broadcast_add(&self.bias)
+    }
+
+    /// The same, then `ReLU` and dropout as one mask. candle's own `ReLU` has a gradient at zero.
+    pub fn activate(&self, input: &Tensor, dropout: f32, pass: &mut Pass<'_>) -> Result<Tensor> {
+        let sums = self.forward(input)?;
+        let gain = |sum: f32| match pass {
+            Pass::Training(random) => {
+                f32::from(random.random::<f32>() >= dropout && sum > 0.0) / (1.0 - dropout)
+            }
+            Pass::Predicting => f32::from(sum > 0.0),
+        };
+        let mask = sums.flatten_all()?.to_vec1()?.into_iter().map(gain).collect();
+        &sums * Tensor::from_vec(mask, sums.shape(), sums.device())?
+    }
+
+    /// Multiplies its outputs by `factor` from now on.
+    pub fn rescale(&self, factor: f64) -> Result<()> {
+        [&self.weights, &self.bias]
+            .into_iter()
+            .try_for_each(|tensor| tensor.slice_set(&(tensor * factor)?, 0, 0))
+    }
+}

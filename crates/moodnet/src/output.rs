@@ -1,0 +1,30 @@
+//! What every writer of a file needs.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+/// Writes a file, replacing any earlier one only once the new one is whole.
+pub fn write_whole(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut file =
+        BufWriter::new(builder.tempfile_in(std::path::absolute(path)?.with_file_name(""))?);
+    write(&mut file)?;
+    let file = file.into_inner()?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Text for a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula.
+pub fn spreadsheet_text(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+        format!("'{text}")
+    } else {
+        text.to_owned()
+    }
+}
