@@ -99,7 +99,9 @@ def main() -> None:
     # Rounding decides near ties in a max-pool, so PyTorch's two CPU convolutions differ too.
     with torch.backends.mkldnn.flags(enabled=False):
         for case, other in zip(cases, (run(*case) for case in CASES), strict=True):
-            case["spread"] = {key: errors(other[key], case[key]) for key in ["gradients", "changes"]}
+            case["spread"] = {
+                key: errors(other[key], case[key]) for key in ["gradients", "changes"]
+            }
     OUTPUT.write_text(json.dumps({"torch": torch.__version__, "cases": cases}) + "\n")
 
 

@@ -4,13 +4,12 @@ use std::io::Read;
 use std::path::Path;
 
 use moodnet::Error;
-use moodnet_train::{FOLDS_FILE_START, REPORT_START};
+use moodnet_train::REPORT_START;
 
 #[derive(Clone, Copy)]
 pub enum Destination {
     Model,
     Report,
-    Folds,
 }
 
 impl Destination {
@@ -18,9 +17,8 @@ impl Destination {
     pub fn check(self, path: &Path) -> Result<(), Error> {
         let (name, start, skipped) = match self {
             // A safetensors file starts with its header's length in 64 bits.
-            Self::Model => ("model", "\0\0\0\0{\"", 4),
+            Self::Model => ("model", r#"{"__metadata__":{"moodnet":"#, 8),
             Self::Report => ("report", REPORT_START, 0),
-            Self::Folds => ("file of folds", FOLDS_FILE_START, 0),
         };
         if !std::path::absolute(path).is_ok_and(|path| path.with_file_name("").is_dir()) {
             return Err(Error::file(

@@ -54,11 +54,7 @@ pub fn train(arguments: &Train) -> anyhow::Result<Completion> {
 /// `words` is the command line, for the report.
 pub fn evaluate(arguments: &Evaluate, words: &[OsString]) -> anyhow::Result<Completion> {
     let learning = &arguments.learning;
-    for (kind, path) in
-        [(Destination::Report, &arguments.report), (Destination::Folds, &arguments.export_folds)]
-    {
-        path.iter().try_for_each(|path| kind.check(path))?;
-    }
+    arguments.report.iter().try_for_each(|path| Destination::Report.check(path))?;
     let (corpus, evaluations, completion) = match &arguments.model {
         Some(name) => {
             let model = load_model(name)?;
@@ -183,7 +179,13 @@ impl Learning {
     fn read_for(&self, trainers: &[Trainer]) -> anyhow::Result<(Corpus, Completion)> {
         let recipes = || trainers.iter().map(|trainer| &trainer.recipe);
         let (mut corpus, completion) = self.read(&Needs::of_recipes(recipes()))?;
-        print::warnings(&corpus.drop_rare_labels());
+        let notes = corpus.drop_rare_labels();
+        // A network does not go on without a rare label, and says so itself.
+        if corpus.rare_labels.is_empty()
+            || recipes().any(|recipe| matches!(recipe.method, Method::Stacking(_)))
+        {
+            print::warnings(&notes);
+        }
         anyhow::ensure!(!corpus.label_sets.is_empty(), "there are no labelled songs to learn from");
         let reads_words = recipes().any(|recipe| {
             recipe.uses(Modality::Lyrics) && OwnFeatures::of(recipe).lyrics.is_none()
@@ -201,6 +203,14 @@ impl Learning {
 
     /// Reads every data set that opens, and reports the rest.
     fn read(&self, needs: &Needs) -> anyhow::Result<(Corpus, Completion)> {
+        if (self.media.is_some() || self.top_tags.is_some())
+            && !self.datasets.iter().any(|path| Dataset::is_last_fm(path))
+        {
+            return Err(UsageError(
+                "--media and --top-tags are for Last.fm tags, and no data set has any".into(),
+            )
+            .into());
+        }
         let options = DatasetOptions {
             label_sets: self.label.clone(),
             media: self.media.clone(),

@@ -38,8 +38,10 @@ pub use product::product;
 
 /// Sizes candle's own pool of threads, which reads an environment variable on first use.
 ///
-/// Call it before the program starts other threads.
+/// It does nothing once the program has started other threads.
 pub fn size_tensor_pool(threads: usize) {
-    // SAFETY: Rust's own reads of the environment take a lock, and no other thread runs C code yet.
-    unsafe { std::env::set_var("CANDLE_NUM_THREADS", threads.to_string()) };
+    if cfg!(windows) || num_threads::is_single_threaded() == Some(true) {
+        // SAFETY: no other thread can be reading the environment, and Windows locks it.
+        unsafe { std::env::set_var("CANDLE_NUM_THREADS", threads.to_string()) };
+    }
 }

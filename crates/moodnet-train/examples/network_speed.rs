@@ -11,7 +11,7 @@ use moodnet_train::Learner;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-/// The same allocator as the command's.
+/// The command's allocator, whose settings `main` also repeats.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -19,6 +19,8 @@ const CLASSES: usize = 5;
 const GRID: Grid = Grid { dimensions: 100, words: 10, lines: 20 };
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_eager_commit, 0);
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10_000);
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [job, blocks, batch, rounds] = &arguments[..] else {
         return Err("usage: network_speed train|infer BLOCKS BATCH ROUNDS".into());

@@ -124,6 +124,13 @@ impl SongReader<'_> {
             entry.audio.as_deref().filter(|_| self.needs.descriptors || self.needs.spectrograms)
         {
             errors.extend(self.add_audio(&mut example, path)?.err());
+        } else if let Some(path) =
+            entry.audio.as_deref().filter(|_| !self.needs.own_features.is_empty())
+        {
+            // The audio is not needed, and may not be there, but it still shows which songs are the same.
+            example.fingerprints.extend(
+                contain_panic(path, || Ok(moodnet_audio::fingerprint(path).ok())).ok().flatten(),
+            );
         }
         match self.lyrics(entry) {
             Ok(Some(lyrics)) => self.add_lyrics(&mut example, &lyrics)?,
@@ -136,6 +143,9 @@ impl SongReader<'_> {
                 None
             }));
         }
+        example
+            .fingerprints
+            .extend(example.own.iter().flatten().map(|row| xxh3_64(bytemuck::cast_slice(row))));
         Ok((example, errors))
     }
 

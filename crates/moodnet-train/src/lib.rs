@@ -41,7 +41,7 @@ pub use dataset::{Dataset, DatasetOptions, Entry, LyricsSource, Part};
 pub use error::TrainError;
 pub use evaluate::{Evaluation, Row, View, score_model};
 pub use example::{Example, Needs};
-pub use exchange::{FOLDS_FILE_START, score_predictions};
+pub use exchange::score_predictions;
 pub use metrics::{ClassScore, Estimate, Score};
 pub use network::{Epoch, Learner};
 pub use own_features::OwnFeatures;

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use moodnet::model::{Modality, Sides};
 use moodnet::recipe::{AudioFeatures, LyricsFeatures, Method};
-use moodnet::{Error, Recipe};
+use moodnet::{Error, Recipe, contain_panic};
 use npyz::{NpyFile, Order};
 
 use crate::{Corpus, Entry, LyricsSource, TrainError};
 
 const MAX_WIDTH: u64 = 4096;
+const MAX_HEADER_BYTES: usize = 4096;
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
 /// Where one modality's `.npy` files are.
@@ -72,9 +73,8 @@ impl OwnFeatures {
         if !is_expected && !path.exists() {
             return Ok(None);
         }
-        mean_row(&path)
-            .map(Some)
-            .map_err(|error| Error::file(&path, format!("cannot be used as features: {error}")))
+        let unusable = |error| Error::file(&path, format!("cannot be used as features: {error}"));
+        contain_panic(&path, || mean_row(&path).map(Some).map_err(unusable))
     }
 }
 
@@ -85,9 +85,24 @@ fn mean_row(path: &Path) -> io::Result<Vec<f32>> {
         return Err(io::Error::other("it must be a file of at most 1 GiB"));
     }
     let bytes = std::fs::read(path)?;
+    // The parser trusts the header's length, and takes exponential time over nested brackets.
+    let length_bytes = if bytes.get(6) == Some(&1) { 2 } else { 4 };
+    let length = bytes
+        .iter()
+        .skip(8)
+        .take(length_bytes)
+        .rev()
+        .fold(0, |length, byte| length << 8 | usize::from(*byte));
+    let is_plain = |header: &[u8]| header.iter().filter(|byte| b"[({".contains(byte)).count() <= 2;
+    if length > MAX_HEADER_BYTES
+        || !bytes.get(8 + length_bytes..8 + length_bytes + length).is_some_and(is_plain)
+    {
+        return Err(io::Error::other("it is not a plain array as numpy.save writes it"));
+    }
     let open = || NpyFile::new(&bytes[..]);
     let header = open()?;
-    let (count, width) = (header.len(), header.shape().last().copied().unwrap_or(1));
+    let count = header.shape().iter().fold(1, |count: u64, size| count.saturating_mul(*size));
+    let width = header.shape().last().copied().unwrap_or(1);
     if count == 0 || width > MAX_WIDTH || count > metadata.len() {
         let shape = header.shape();
         return Err(io::Error::other(format!(

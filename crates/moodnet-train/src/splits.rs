@@ -96,8 +96,16 @@ impl Splits {
     pub fn new(corpus: &Corpus, protocol: Protocol, seed: u64) -> Result<Self, TrainError> {
         let examples: Vec<&Example> = corpus.examples.iter().collect();
         if protocol.split == SplitKind::Own {
-            let roles =
-                examples.iter().map(|example| example.part.unwrap_or(Part::Train).into()).collect();
+            // A data set without a split only adds training songs.
+            let has_split: BTreeSet<usize> =
+                examples.iter().filter_map(|song| song.part.map(|_| song.dataset)).collect();
+            let unplaced = |song: &Example| {
+                if has_split.contains(&song.dataset) { Role::Unused } else { Role::Train }
+            };
+            let roles = examples
+                .iter()
+                .map(|song| song.part.map_or_else(|| unplaced(song), Role::from))
+                .collect();
             let advice = "these data sets have no split of their own with both training and test songs; leave out --split own, or add a `split` column of train and test";
             return Self::of_roles(SplitKind::Own, vec![roles])
                 .ok_or_else(|| TrainError::Data(advice.into()));
@@ -150,6 +158,22 @@ impl Splits {
         })
     }
 
+    /// Whether each repeat scores one part of the songs, and not several folds.
+    pub(crate) fn holds_out(&self) -> bool {
+        self.roles.iter().all(|roles| fold_numbers(roles).len() == 1)
+    }
+
+    /// The run whose model is kept: the first if a part is held out, or else one on all the folds.
+    pub(crate) fn final_run(&self) -> Run {
+        let first = self.runs().next().unwrap_or_default();
+        if self.holds_out() {
+            return first;
+        }
+        let mut train = [first.train, first.test].concat();
+        train.sort_unstable();
+        Run { train, validation: first.validation, ..Run::default() }
+    }
+
     /// What to know when reading scores from this split.
     pub(crate) fn notes(&self, corpus: &Corpus) -> Vec<String> {
         let (songs, mut notes) = (corpus.examples.len(), Vec::new());
@@ -175,7 +199,7 @@ impl Splits {
         }
         if let unused @ 1.. = self.roles[0].iter().filter(|role| **role == Role::Unused).count() {
             notes.push(format!(
-                "{unused} of {songs} songs are not in the file of folds, and are left out"
+                "{unused} of {songs} songs are left out: the split gives them no fold, and not train, validation or test"
             ));
         }
         if matches!(self.protocol.split, SplitKind::Folds | SplitKind::Holdout) {

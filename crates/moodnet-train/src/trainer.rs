@@ -69,7 +69,7 @@ impl Trainer {
             ),
             None if is_network && recipe.uses(Modality::Lyrics) => {
                 let name = &recipe.name;
-                return Err(Error::Recipe(format!("recipe {name} reads lyrics as word vectors; {advice}, or leave the lyrics out with --set modalities=audio")).into());
+                return Err(Error::Recipe(format!("recipe {name} reads lyrics as word vectors; {advice}, or use a recipe without lyrics, such as moodnet-4-audio")).into());
             }
             None => None,
         };
@@ -83,7 +83,7 @@ impl Trainer {
         splits: &Splits,
         progress: &OnProgress<'_>,
     ) -> Result<Evaluation, TrainError> {
-        let runs: Vec<Run> = splits.runs().collect();
+        let (runs, mut notes): (Vec<Run>, _) = (splits.runs().collect(), BTreeSet::new());
         let results: Result<Vec<_>, TrainError> = match &self.recipe.method {
             Method::Stacking(recipe) => {
                 let stage = Stage::start("Cross-validating", runs.len(), progress)?;
@@ -98,18 +98,27 @@ impl Trainer {
             Method::Network(recipe) => {
                 let score = |(number, run): (usize, &Run)| {
                     let title = format!("{}, run {number} of {}", self.recipe.name, runs.len());
-                    NetworkTrainer::new(self, recipe, corpus, run)?.score(&title, progress)
+                    let trainer = NetworkTrainer::new(self, recipe, corpus, run)?;
+                    notes.extend(
+                        trainer
+                            .unlearned()
+                            .iter()
+                            .map(|note| format!("{}: {note}", self.recipe.name)),
+                    );
+                    trainer.score(&title, progress)
                 };
                 (1..).zip(&runs).map(score).collect()
             }
         };
-        self.evaluation(corpus, splits, runs.iter().zip(results?))
+        let mut evaluation = self.evaluation(corpus, splits, runs.iter().zip(results?))?;
+        evaluation.notes.extend(notes);
+        Ok(evaluation)
     }
 
     /// Makes a model, and scores it on `splits`.
     ///
-    /// With a single run, the model is the one that was scored, and never sees the test songs.
-    /// Otherwise it is trained on every song.
+    /// Where one part of the songs is held out, the model never sees that part. With folds, it is
+    /// trained on all of them.
     pub fn train(
         &self,
         corpus: &Corpus,
@@ -117,21 +126,18 @@ impl Trainer {
         progress: &OnProgress<'_>,
     ) -> Result<Trained, TrainError> {
         self.check_trainable()?;
-        let only_run = splits
-            .filter(|splits| splits.runs().count() == 1)
-            .and_then(|splits| splits.runs().next());
-        let run = only_run.unwrap_or_else(|| Run {
-            train: (0..corpus.examples.len()).collect(),
-            ..Run::default()
-        });
+        let run = splits.map_or_else(
+            || Run { train: (0..corpus.examples.len()).collect(), ..Run::default() },
+            Splits::final_run,
+        );
         let (fitted, checkpoint, mut notes) = self.fit(corpus, &run, progress)?;
-        let evaluation = splits.map(|splits| match &run.test[..] {
-            [] => self.evaluate(corpus, splits, progress),
-            test => self.evaluation(
+        let evaluation = splits.map(|splits| match splits.runs().count() {
+            1 => self.evaluation(
                 corpus,
                 splits,
-                [(&run, (fitted.answer(corpus, test)?, fitted.curve.clone()))],
+                [(&run, (fitted.answer(corpus, &run.test)?, fitted.curve.clone()))],
             ),
+            _ => self.evaluate(corpus, splits, progress),
         });
         let evaluation = match evaluation.transpose() {
             Err(reason @ TrainError::Data(_)) => {

@@ -82,7 +82,7 @@ fn exported_folds_come_back_the_same_and_leaks_are_said() {
     let notes = [
         "an imported split",
         "1 of 3 test songs share an artist",
-        "3 of 20 songs are not in the file",
+        "3 of 20 songs are left out",
         "line 19: `soon` is not a fold",
     ];
     scratch.run_line("evaluate songs.csv --import-folds split.csv").assert(1, &notes);
@@ -144,12 +144,17 @@ fn npy_files_stand_in_for_either_modality() {
     scratch.write("telling/001.npy", npy(&[7], noise(1)));
     scratch.write("telling/002.npy", npy(&[6], std::iter::repeat(f32::NAN)));
     scratch.write("telling/003.npy", "not an array");
+    scratch
+        .write("telling/004.npy", [&b"\x93NUMPY\x01\0\x32\0{'descr':"[..], &[b'['; 60]].concat());
+    scratch.write("telling/005.npy", b"\x93NUMPY\x02\0\xf0\xff\xff\xff{");
     scratch.run_line(line).assert(
         1,
         &[
             "001.npy: it has 7 features",
             "002.npy: cannot be used as features: it holds NaN",
             "003.npy: ",
+            "004.npy: ",
+            "005.npy: ",
             "macro_f1",
         ],
     );
@@ -159,4 +164,113 @@ fn npy_files_stand_in_for_either_modality() {
     scratch
         .run_line("train songs.csv --set audio.features=npy --out model")
         .assert(2, &["score it with `moodnet evaluate`"]);
+}
+
+#[test]
+fn songs_with_the_same_audio_or_the_same_npy_features_stay_in_one_fold() {
+    let scratch = Scratch::with_songs();
+    let row = |copy: usize| {
+        format!(
+            "{copy},songs/{:03}.wav,{}",
+            if copy == 21 { 19 } else { copy % 20 },
+            ["calm", "wild"][copy % 2]
+        )
+    };
+    scratch.write(
+        "songs.csv",
+        format!("id,audio,feel\n{}", (0..23).map(row).collect::<Vec<_>>().join("\n")),
+    );
+    for copy in 0..23 {
+        scratch.write(&format!("own/{copy}.npy"), npy(&[4], noise(copy.max(7)).skip(3)));
+    }
+    let own = format!(
+        "--recipe audio-only --set audio.features=npy --set audio.folder=own --recipe moodnet-3-audio {SMALL}"
+    );
+    scratch
+        .run_line(&format!("evaluate songs.csv {own} --epochs 1 --folds 2"))
+        .assert(0, &["Comparison"]);
+    scratch.run_line("evaluate songs.csv --set audio.features=npy --set audio.folder=own --export-folds folds.csv").assert(0, &[]);
+    let folds: Vec<String> = scratch
+        .read("folds.csv")
+        .lines()
+        .skip(1)
+        .map(|row| row.split(',').nth(3).unwrap().to_owned())
+        .collect();
+    assert!(
+        [1, 2, 7, 20, 22].iter().all(|&copy| folds[copy] == folds[0]) && folds[19] == folds[21],
+        "{folds:?}"
+    );
+}
+
+#[test]
+fn a_model_never_learns_from_songs_that_its_split_holds_out_or_leaves_out() {
+    let scratch = Scratch::with_songs();
+    scratch.write(
+        "some.csv",
+        format!(
+            "id,fold\n{}",
+            (0..15).map(|id| format!("{id},{}", id % 4 - 1)).collect::<Vec<_>>().join("\n")
+        ),
+    );
+    let parts =
+        std::iter::once("split").chain(["train"; 12]).chain(["test"; 4]).chain(["holdout"; 4]);
+    scratch.write(
+        "parts.csv",
+        scratch
+            .read("songs.csv")
+            .lines()
+            .zip(parts)
+            .map(|(row, part)| format!("{row},{part}"))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
+    for (options, songs) in
+        [("--import-folds some.csv", 15), ("--split holdout --repeats 2", 16), ("--split own", 12)]
+    {
+        scratch.run_line(&format!("train parts.csv {options} --out model")).assert(0, &[]);
+        scratch
+            .run_line("evaluate songs.csv --model model")
+            .assert(0, &[&format!("trained on {songs} of these 20")]);
+    }
+}
+
+#[test]
+fn predictions_added_to_the_exported_folds_are_kept_and_checked() {
+    let scratch = Scratch::with_songs();
+    // The ids run against the file names, and one is blank.
+    let ids =
+        ["id".to_owned(), String::new()].into_iter().chain((0..19).rev().map(|id| id.to_string()));
+    scratch.write(
+        "songs.csv",
+        scratch
+            .read("songs.csv")
+            .lines()
+            .zip(ids)
+            .map(|(row, id)| format!("{row},{id}"))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
+    scratch.write("twin.csv", scratch.read("songs.csv"));
+    let export = "evaluate twin.csv songs.csv --export-folds mine.csv";
+    assert_eq!([0, 1].map(|_| scratch.run_line(export).code), [0, 0]);
+    assert!(scratch.read("mine.csv").contains("songs.csv,18,1,"));
+    let line = "evaluate songs.csv --import-folds mine.csv --predictions mine.csv";
+    scratch.run_line(line).assert(0, &["has no wrong label"]);
+
+    let cells = std::iter::once("y_pred").chain(std::iter::repeat("calm"));
+    scratch.write(
+        "mine.csv",
+        scratch
+            .read("mine.csv")
+            .lines()
+            .zip(cells)
+            .map(|(row, cell)| format!("{row},{cell}"))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
+    scratch.run_line(export).assert(1, &["so it is not replaced"]);
+    scratch.run_line(line).assert(0, &["50.0"]);
+    scratch
+        .run_line("evaluate songs.csv --seed 5 --predictions mine.csv")
+        .assert(1, &["with --import-folds"]);
 }

@@ -12,7 +12,9 @@ use crate::support::{Scratch, song};
 /// Runs an evaluation, and gives each song's row of the exported folds from its `fold` on.
 fn exported(scratch: &Scratch, line: &str, phrases: &[&str]) -> BTreeMap<String, String> {
     scratch.run_line(&format!("evaluate {line} --export-folds folds.csv")).assert(0, phrases);
-    let rows = csv::Reader::from_path(scratch.path("folds.csv")).unwrap().into_records().flatten();
+    let folds = scratch.read("folds.csv");
+    fs::remove_file(scratch.path("folds.csv")).unwrap();
+    let rows = csv::Reader::from_reader(folds.as_bytes()).into_records().flatten();
     rows.map(|row| {
         (
             row[1].to_owned(),
@@ -112,6 +114,7 @@ fn last_fm_tags_give_the_same_labels_from_json_and_from_the_database() {
     );
     scratch.run_line(&train).assert(0, &["the data set's own split"]);
     assert!(scratch.analyze(&[&format!("media/{}.clip.wav", id(0)), "--model", "net"])["labels"]["cluster"].is_object());
+    scratch.run_line("evaluate msd --media media --top-tags 1").assert(1, &["raise --top-tags"]);
     scratch.run_line("evaluate msd").assert(1, &["name their folder with --media"]);
 }
 
@@ -226,11 +229,12 @@ mod real_data {
             tracks.len() == 303 && from_json.len() > 25 && from_json == labels("lastfm_tags.db"),
             "{from_json:?}"
         );
-        let train = format!(
-            "train {} --media media --label mood --recipe moodnet-4-audio {SMALL} --epochs 1 --out net",
-            data("lastfm")
-        );
+        let train = format!("train {} --media media --label mood --out model", data("lastfm"));
         scratch.run_line(&train).assert(0, &["macro-F1"]);
+        // The sample is too small for a network.
+        scratch
+            .run_line(&format!("{train} --recipe moodnet-4-audio"))
+            .assert(1, &["`angry` of `mood` has 3"]);
     }
 
     #[test]

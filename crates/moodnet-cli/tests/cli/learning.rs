@@ -116,5 +116,7 @@ fn training_never_replaces_a_file_that_is_not_a_model() {
     let run = scratch.run(&["train", "mine", "--out", "mine/calm/Artist0 - Song.wav"]);
     assert!(run.code == 1 && run.stderr.contains("is not a model"), "{}", run.stderr);
     assert!(fs::read(scratch.path("mine/calm/Artist0 - Song.wav")).unwrap() == song(true, 0));
+    scratch.write("other.safetensors", b"\x20\0\0\0\0\0\0\0{\"__metadata__\":{\"format\":\"pt\"}}");
+    scratch.run_line("train mine --out other.safetensors").assert(1, &["is not a model"]);
     assert_eq!([0, 1].map(|_| scratch.run(&["train", "mine", "--out", "model"]).code), [0, 0]);
 }

@@ -108,6 +108,10 @@ fn what_stops_a_run_says_what_to_do() {
     scratch
         .run_line(&train("--set training.learning_rate=1e12 --out net"))
         .assert(1, &["the loss became NaN in epoch 1", "--set training.learning_rate=1e-4"]);
+    scratch.write("foreign.txt", "uno 1 2\ndos 3 4");
+    scratch
+        .run_line("train songs.csv --recipe moodnet-4 --word-vectors foreign.txt --out net")
+        .assert(1, &["only 0% of the lyrics' words"]);
     for songs in [2, 4] {
         let listing = scratch
             .read("songs.csv")
@@ -146,4 +150,13 @@ fn songs_may_lack_a_side_and_have_several_label_sets() {
             "{result}"
         );
     }
+    scratch.write(
+        "songs.csv",
+        scratch.read("songs.csv").replacen("lyrics", "notes,lyrics", 1).replace(",Q", ",,Q"),
+    );
+    scratch
+        .run_line(
+            &train("--epochs 1 --folds 2 --label pace").replace("train songs", "evaluate songs"),
+        )
+        .assert(1, &["has no tower for that"]);
 }

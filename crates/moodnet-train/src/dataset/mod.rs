@@ -121,11 +121,6 @@ impl Dataset {
             .map_err(|error| Error::file(path, format!("cannot read the data set: {error}")))?;
         let mut dataset = if let Some(tags) = lastfm::Tags::find(path) {
             lastfm::read(&tags, options)?
-        } else if options.top_tags.is_some() || options.media.is_some() {
-            return Err(Error::file(
-                path,
-                "--media and --top-tags are for Last.fm tags, and this has none",
-            ));
         } else if path.is_dir() {
             open_folder(path)?
         } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
@@ -144,8 +139,19 @@ impl Dataset {
             dataset.entries.retain(|entry| !entry.labels.is_empty());
         }
         if dataset.entries.is_empty() {
-            let why =
-                dataset.problems.first().map(|problem| format!(" ({problem})")).unwrap_or_default();
+            let why = match (
+                dataset.problems.first(),
+                options.top_tags.filter(|_| Self::is_last_fm(path)),
+            ) {
+                (_, Some(top)) => format!(
+                    " (the {top} commonest tags give no song such a label; raise --top-tags, or leave it out)"
+                ),
+                (Some(problem), _) => format!(" ({problem})"),
+                _ if dataset.absent > 0 => {
+                    format!(" ({} are listed, and their files are not there)", dataset.absent)
+                }
+                _ => String::new(),
+            };
             return Err(Error::file(path, format!("the data set has no labelled songs{why}")));
         }
         let whole_path = path.canonicalize().unwrap_or_default();
@@ -158,15 +164,24 @@ impl Dataset {
         Ok(dataset)
     }
 
-    /// Ids are the first of these that tells all songs apart: those listed, the files' stems, their
-    /// paths under `folder` without and with the extension, and the songs' numbers.
+    /// Whether [`DatasetOptions::media`] and [`DatasetOptions::top_tags`] apply to this data set.
+    pub fn is_last_fm(path: &Path) -> bool {
+        lastfm::Tags::find(path).is_some()
+    }
+
+    /// Listed ids stand, but for a blank or repeated one, which gets the song's number. Without any,
+    /// ids are the first of these that tells all songs apart: the files' stems, their paths under
+    /// `folder` without and with the extension, and the songs' numbers.
     fn name_songs(&mut self, folder: &Path) {
+        let mut uses: HashMap<&str, usize> = HashMap::new();
+        self.entries.iter().for_each(|entry| *uses.entry(&entry.id).or_default() += 1);
         let relative = |path: &Path| {
             path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/")
         };
         let named = |choice: usize| -> Option<Vec<String>> {
             let name = |(number, entry): (usize, &Entry)| match (choice, entry.file()) {
-                (0, _) => entry.id.clone(),
+                (0, _) if uses.keys().all(|id| id.is_empty()) => String::new(),
+                (0, _) if uses[entry.id.as_str()] == 1 && !entry.id.is_empty() => entry.id.clone(),
                 (1, Some(file)) => stem(file),
                 (2, Some(file)) => relative(&file.with_extension("")),
                 (3, Some(file)) => relative(file),

@@ -13,6 +13,7 @@ use std::hash::{Hash, Hasher};
 use moodnet::model::{Languages, Modality};
 use moodnet::network::{Architecture, Grid};
 use moodnet::recipe::{LineLength, NetworkRecipe};
+use moodnet_audio::MEL_VERSION;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -28,10 +29,12 @@ pub use validation::Epoch;
 
 /// With fewer songs of a label, training, validation and test cannot each have some.
 const MIN_SONGS_PER_LABEL: usize = 5;
-/// Raised whenever the same recipe, seed and songs would train differently.
-const LOOP_VERSION: u32 = 1;
-const CHECKPOINTS: EntryKind = ("checkpoints", LOOP_VERSION);
-const FINISHED_RUNS: EntryKind = ("runs", LOOP_VERSION);
+/// Word vectors for another language, or another tokenisation, know fewer of the words than this.
+const MIN_COVERAGE: f32 = 0.25;
+/// Raised whenever the same recipe, seed and features would train differently.
+const LOOP_CHANGES: u32 = 0;
+const CHECKPOINTS: EntryKind = ("checkpoints", LOOP_CHANGES + MEL_VERSION);
+const FINISHED_RUNS: EntryKind = ("runs", LOOP_CHANGES + MEL_VERSION);
 
 /// A label set that the network learns.
 struct Target {
@@ -107,6 +110,7 @@ impl<'a> NetworkTrainer<'a> {
                 "recipe {name} has too little to learn from: it needs songs of two or more labels, with {modalities}"
             )));
         }
+        check_coverage(&training)?;
         // A tower that no training song reaches would answer at random.
         let longest_line =
             training.iter().map(|song| song.longest_line).max().filter(|longest| *longest > 0);
@@ -236,10 +240,22 @@ fn check_labels(trainer: &Trainer, corpus: &Corpus) -> Result<(), TrainError> {
     }
     let Some((set, label, songs)) = scarce.first() else { return Ok(()) };
     Err(TrainError::Data(format!(
-        "recipe {} needs {MIN_SONGS_PER_LABEL} or more songs with {} for each label, and `{label}` of `{set}` has {songs}; add songs, merge that label into another, or take its songs out",
+        "recipe {} needs {MIN_SONGS_PER_LABEL} or more songs with {} for each label, and `{label}` of `{set}` has {songs}; add songs, merge that label into another, take its songs out, or choose other label sets with --label",
         trainer.recipe.name,
         trainer.modality_names()
     )))
+}
+
+fn check_coverage(songs: &[Song<'_>]) -> Result<(), TrainError> {
+    let shares: Vec<f32> =
+        songs.iter().filter(|song| song.lines.is_some()).map(|song| song.coverage).collect();
+    match shares.iter().sum::<f32>() / shares.len() as f32 {
+        share @ ..MIN_COVERAGE => Err(TrainError::Data(format!(
+            "the word vectors have only {:.0}% of the lyrics' words; name vectors in the lyrics' language with --word-vectors, or raise lyrics.vector_words",
+            100.0 * share
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// `None` if the songs have under two of the set's classes.

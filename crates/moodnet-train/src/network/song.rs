@@ -14,6 +14,8 @@ pub(crate) struct Song<'a> {
     pub lines: Option<u64>,
     /// The words of its longest line.
     pub longest_line: usize,
+    /// The share of its words that have a vector.
+    pub coverage: f32,
 }
 
 impl<'a> Song<'a> {
@@ -29,11 +31,14 @@ impl<'a> Song<'a> {
             spectrograms: example.spectrograms.filter(|_| listens),
             lines: None,
             longest_line: 0,
+            coverage: 0.0,
         };
         if let Some((key, vectors)) = example.lines.zip(vectors) {
             let lines = cache.lines(key)?;
             let words = lines.concat();
-            if languages.admit(&words, example.language, || input::coverage(&words, vectors)) {
+            let coverage = input::coverage(&words, vectors);
+            if languages.admit(&words, example.language, || coverage) {
+                song.coverage = coverage;
                 song.lines = Some(key);
                 song.longest_line = lines
                     .iter()

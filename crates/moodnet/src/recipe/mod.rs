@@ -162,7 +162,8 @@ fn named(name: &str) -> Result<String, String> {
 fn has_keys(table: &Table, changes: &Table) -> bool {
     changes.iter().all(|(key, change)| match (table.get(key), change) {
         (Some(Value::Table(inner)), Value::Table(change)) => has_keys(inner, change),
-        (found, _) => found.is_some(),
+        // `folder` is optional, and goes with `features`.
+        (found, _) => found.is_some() || (key == "folder" && table.contains_key("features")),
     })
 }
 

@@ -3,56 +3,20 @@
 //! A vector holds input channels. The image goes through the fastest cache a region at a time,
 //! beside its own gradient, while one output channel's weights and their sums stay in registers.
 
+mod region;
+
 use std::ops::Range;
 
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::pool::NO_WINNER;
-use super::{Geometry, Gradients, Operands, add_to};
+use super::{Gradients, Operands, add_to};
 use crate::simd::{Kernel, load, prefetch};
 use crate::storage::Shared;
+use region::{Hit, Region, regions};
 
-/// With 64-byte vectors, a region and its gradient take 32 KiB.
-const REGION_PIXELS: usize = 256;
 /// The batch is parted until there are this many tasks. It is fixed so that sums keep their order.
 const MIN_TASKS: usize = 16;
-
-/// A window's gradient, and the pixel of its region at which the winner's patch starts.
-#[derive(Clone, Copy, Default)]
-struct Hit {
-    pixel: u32,
-    gradient: f32,
-}
-
-/// Some windows of one image, with their hits sorted by output channel.
-struct Region {
-    /// The padded row and column of the first pixel.
-    corner: [usize; 2],
-    /// Rows and columns of pixels.
-    reach: [usize; 2],
-    /// `[outputs, windows]`, of which each channel uses the first `counts`.
-    hits: Vec<Hit>,
-    counts: Vec<u32>,
-}
-
-impl Region {
-    /// Each row's pixels that are not padding: their places in the region and in the image.
-    #[inline(always)]
-    fn overlap(&self, geometry: &Geometry) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
-        let ([top, left], width, [above, before]) = (self.corner, self.reach[1], geometry.margin);
-        let [rows, columns] = [0, 1].map(|axis| {
-            let (corner, margin) = (self.corner[axis], geometry.margin[axis]);
-            corner.max(margin)..(corner + self.reach[axis]).min(margin + geometry.size[axis])
-        });
-        let length = columns.len();
-        rows.filter(move |_| length > 0).map(move |row| {
-            let inside = (row - top) * width + columns.start - left;
-            let outside = (row - above) * geometry.size[1] + columns.start - before;
-            (inside..inside + length, outside..outside + length)
-        })
-    }
-}
 
 pub fn backward(
     operands: Operands<'_>,
@@ -118,59 +82,6 @@ pub fn backward(
     unsafe {
         Gradients { input: input.map(|input| input.finish()), weights: weights.finish(), bias }
     }
-}
-
-/// One image's regions, and its gradient of the bias.
-fn regions(geometry: &Geometry, winners: &[u8], gradient: &[f32]) -> (Vec<Region>, Vec<f32>) {
-    let ([rows, columns], outputs) = (geometry.pooled, geometry.outputs);
-    let [height, width] = region_windows(geometry);
-    let (mut regions, mut bias) = (Vec::new(), vec![0.0; outputs]);
-    for top in (0..rows).step_by(height) {
-        for left in (0..columns).step_by(width) {
-            let size = [height.min(rows - top), width.min(columns - left)];
-            let (reach, windows) = (geometry.reach(size), size[0] * size[1]);
-            let mut offsets = [0; 256];
-            for (slot, offset) in offsets.iter_mut().zip(geometry.window_offsets(reach[1], 1)) {
-                *slot = offset as u32;
-            }
-            let (mut hits, mut counts) =
-                (vec![Hit::default(); outputs * windows], vec![0; outputs]);
-            for (row, column) in (0..windows).map(|window| (window / size[1], window % size[1])) {
-                let first = ((top + row) * columns + left + column) * outputs;
-                let corner = (row * geometry.pool[0] * reach[1] + column * geometry.pool[1]) as u32;
-                let found = winners[first..][..outputs].iter().zip(&gradient[first..][..outputs]);
-                for (sum, (&winner, &gradient)) in bias.iter_mut().zip(found.clone()) {
-                    *sum += if winner == NO_WINNER { 0.0 } else { gradient };
-                }
-                let lists = hits.chunks_exact_mut(windows).zip(&mut counts);
-                for ((hits, count), (&winner, &gradient)) in lists.zip(found) {
-                    // Always written and only sometimes kept, because a branch could not be predicted.
-                    hits[*count as usize] =
-                        Hit { pixel: corner + offsets[usize::from(winner)], gradient };
-                    *count += u32::from(winner != NO_WINNER) & u32::from(gradient != 0.0);
-                }
-            }
-            regions.push(Region {
-                corner: [top * geometry.pool[0], left * geometry.pool[1]],
-                reach,
-                hits,
-                counts,
-            });
-        }
-    }
-    (regions, bias)
-}
-
-/// The rows and columns of windows that fit a region and part the image into the fewest.
-fn region_windows(geometry: &Geometry) -> [usize; 2] {
-    let [rows, columns] = geometry.pooled;
-    let sizes = (1..=rows.min(16))
-        .flat_map(|height| (1..=columns.min(16)).map(move |width| [height, width]));
-    let pixels = |size: [usize; 2]| geometry.reach(size).iter().product::<usize>();
-    let fitting = sizes.filter(|size| pixels(*size) <= REGION_PIXELS);
-    let cost =
-        |size: &[usize; 2]| (rows.div_ceil(size[0]) * columns.div_ceil(size[1]), pixels(*size));
-    fitting.min_by_key(cost).unwrap_or([1, 1])
 }
 
 struct Task<'a> {

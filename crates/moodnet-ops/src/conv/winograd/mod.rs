@@ -4,6 +4,8 @@
 //! A tile of 6×6 inputs and a kernel are each transformed to 36 points. Their products, summed
 //! over the input channels, transform back to 4×4 outputs.
 
+mod lines;
+
 use std::ops::Range;
 
 use pulp::Simd;
@@ -13,6 +15,7 @@ use super::multiply::{Rows, multiply};
 use super::pool::{Pooled, tasks};
 use super::{Geometry, NARROW_CHANNELS, Operands};
 use crate::simd::{Kernel, Panel, load, prefetch};
+use lines::{image_line, kernel_line, output_line};
 
 const TILE: usize = 4;
 const SPAN: usize = 6;
@@ -22,12 +25,6 @@ const TILES_PER_TASK: usize = 80;
 /// What transforming the weights costs, in tiles' worth of products.
 const WEIGHT_TRANSFORM_TILES: usize = 8;
 const PREFETCHED_INPUTS: usize = 2;
-/// A line's points are 0, plus and minus each of these, and infinity. The paper's 1 and 2 give
-/// twice the rounding error.
-const NEAR: f32 = 0.625;
-const FAR: f32 = 1.5;
-const NEAR_SQUARED: f32 = NEAR * NEAR;
-const FAR_SQUARED: f32 = FAR * FAR;
 
 pub fn is_faster(geometry: &Geometry) -> bool {
     let [rows, columns] = geometry.used();
@@ -248,67 +245,4 @@ fn column_of<T: Copy, const ROWS: usize, const COLUMNS: usize>(
         line[row] = matrix[row][column];
     }
     line
-}
-
-/// `base + factor * term`.
-#[inline(always)]
-fn plus<S: Simd>(simd: S, base: S::f32s, factor: f32, term: S::f32s) -> S::f32s {
-    simd.mul_add_e_f32s(simd.splat_f32s(factor), term, base)
-}
-
-#[inline(always)]
-fn times<S: Simd>(simd: S, factor: f32, value: S::f32s) -> S::f32s {
-    simd.mul_f32s(simd.splat_f32s(factor), value)
-}
-
-/// The paper's Bᵀ.
-#[inline(always)]
-fn image_line<S: Simd>(simd: S, line: [S::f32s; SPAN]) -> [S::f32s; SPAN] {
-    let (near_even, near_odd) =
-        (plus(simd, line[4], -FAR_SQUARED, line[2]), plus(simd, line[3], -FAR_SQUARED, line[1]));
-    let (far_even, far_odd) =
-        (plus(simd, line[4], -NEAR_SQUARED, line[2]), plus(simd, line[3], -NEAR_SQUARED, line[1]));
-    [
-        plus(simd, near_even, -NEAR_SQUARED, plus(simd, line[2], -FAR_SQUARED, line[0])),
-        plus(simd, near_even, NEAR, near_odd),
-        plus(simd, near_even, -NEAR, near_odd),
-        plus(simd, far_even, FAR, far_odd),
-        plus(simd, far_even, -FAR, far_odd),
-        plus(simd, plus(simd, line[5], -FAR_SQUARED, line[3]), -NEAR_SQUARED, near_odd),
-    ]
-}
-
-/// The paper's G.
-#[inline(always)]
-fn kernel_line<S: Simd>(simd: S, [left, middle, right]: [S::f32s; 3]) -> [S::f32s; SPAN] {
-    const NEAR_SCALE: f32 = 0.5 / (NEAR_SQUARED * (NEAR_SQUARED - FAR_SQUARED));
-    const FAR_SCALE: f32 = 0.5 / (FAR_SQUARED * (FAR_SQUARED - NEAR_SQUARED));
-    let near = times(simd, NEAR_SCALE, plus(simd, left, NEAR_SQUARED, right));
-    let far = times(simd, FAR_SCALE, plus(simd, left, FAR_SQUARED, right));
-    [
-        times(simd, 1.0 / (NEAR_SQUARED * FAR_SQUARED), left),
-        plus(simd, near, NEAR * NEAR_SCALE, middle),
-        plus(simd, near, -NEAR * NEAR_SCALE, middle),
-        plus(simd, far, FAR * FAR_SCALE, middle),
-        plus(simd, far, -FAR * FAR_SCALE, middle),
-        right,
-    ]
-}
-
-/// The paper's Aᵀ.
-#[inline(always)]
-fn output_line<S: Simd>(simd: S, line: [S::f32s; SPAN]) -> [S::f32s; TILE] {
-    let (near_sum, near_step) = (simd.add_f32s(line[1], line[2]), simd.sub_f32s(line[1], line[2]));
-    let (far_sum, far_step) = (simd.add_f32s(line[3], line[4]), simd.sub_f32s(line[3], line[4]));
-    [
-        simd.add_f32s(simd.add_f32s(line[0], near_sum), far_sum),
-        plus(simd, times(simd, NEAR, near_step), FAR, far_step),
-        plus(simd, times(simd, NEAR_SQUARED, near_sum), FAR_SQUARED, far_sum),
-        plus(
-            simd,
-            plus(simd, line[5], NEAR * NEAR_SQUARED, near_step),
-            FAR * FAR_SQUARED,
-            far_step,
-        ),
-    ]
 }
