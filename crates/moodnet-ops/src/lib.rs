@@ -23,6 +23,7 @@
 #![expect(clippy::needless_range_loop, reason = "indexed loops over arrays unroll into registers")]
 
 mod adam;
+mod backward;
 mod batch_norm;
 mod channel_max;
 mod conv;
@@ -31,9 +32,10 @@ mod simd;
 mod storage;
 
 pub use adam::Moments;
+pub use backward::backward;
 pub use batch_norm::{ChannelStatistics, batch_norm};
 pub use channel_max::channel_max;
-pub use conv::ConvPool;
+pub use conv::{ConvPool, conv_pool_pair};
 pub use product::product;
 
 /// Sizes candle's own pool of threads, which reads an environment variable on first use.

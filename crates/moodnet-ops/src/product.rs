@@ -4,6 +4,8 @@
 use candle_core::backend::BackendStorage;
 use candle_core::{CpuStorage, CustomOp2, Layout, Result, Shape, Tensor, bail};
 
+use crate::backward::hand_over;
+
 /// `[rows, inputs]` times `[inputs, outputs]`.
 pub fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
     left.contiguous()?.apply_op2(&right.contiguous()?, Product)
@@ -43,7 +45,7 @@ impl CustomOp2 for Product {
     ) -> Result<(Option<Tensor>, Option<Tensor>)> {
         Ok((
             Some(gradient.matmul(&right.detach().t()?)?),
-            Some(left.detach().t()?.matmul(gradient)?),
+            hand_over(right, left.detach().t()?.matmul(gradient)?)?,
         ))
     }
 }

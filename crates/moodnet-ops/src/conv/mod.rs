@@ -7,6 +7,7 @@ mod direct;
 mod geometry;
 mod multiply;
 mod narrow;
+mod pair;
 #[cfg(test)]
 mod plain;
 mod pool;
@@ -19,9 +20,11 @@ use std::sync::OnceLock;
 use candle_core::{CpuStorage, CustomOp3, Layout, Result, Shape, Tensor, bail};
 use pulp::Arch;
 
+use crate::backward::hand_over;
 use crate::simd::Isa;
 use crate::storage::{floats, like, with_floats};
 use geometry::Geometry;
+pub use pair::conv_pool_pair;
 use pool::Pooled;
 
 /// With fewer input channels than this, a vector of them would be mostly empty.
@@ -61,13 +64,9 @@ impl ConvPool {
         weights: &Tensor,
         bias: &Tensor,
     ) -> Result<Tensor> {
-        let geometry = Geometry::new(self, input.dims(), weights.dims(), bias.dims())?;
         let is_tracked = [input, weights, bias].iter().any(|tensor| tensor.track_op());
-        let operation = Operation {
-            isa: Isa::new(arch, geometry.outputs),
-            geometry,
-            winners: is_tracked.then(OnceLock::new),
-        };
+        let operation =
+            Operation::new(self, arch, [input, weights, bias].map(Tensor::dims), is_tracked)?;
         input.contiguous()?.apply_op3(&weights.contiguous()?, &bias.contiguous()?, operation)
     }
 }
@@ -95,6 +94,65 @@ struct Operation {
 }
 
 impl Operation {
+    fn new(
+        block: ConvPool,
+        arch: Arch,
+        [input, weights, bias]: [&[usize]; 3],
+        is_tracked: bool,
+    ) -> Result<Self> {
+        let geometry = Geometry::new(block, input, weights, bias)?;
+        Ok(Self {
+            isa: Isa::new(arch, geometry.outputs),
+            geometry,
+            winners: is_tracked.then(OnceLock::new),
+        })
+    }
+
+    fn shape(&self) -> Shape {
+        let Geometry { batch, pooled: [rows, columns], outputs, .. } = self.geometry;
+        (batch, rows, columns, outputs).into()
+    }
+
+    fn forward(&self, input: &[f32], weights: &[f32], bias: &[f32]) -> Vec<f32> {
+        let Self { isa, geometry, winners } = self;
+        let operands = Operands { isa: *isa, geometry, input, weights: &self.ungrouped(weights) };
+        let pooled = Pooled::new(geometry, bias, winners.is_some());
+        if winograd::is_faster(geometry) {
+            winograd::forward(operands, &pooled);
+        } else {
+            direct::forward(operands, &pooled);
+        }
+        // SAFETY: either pass stores every panel of every window.
+        let (values, found) = unsafe { pooled.finish() };
+        if let Some((winners, found)) = winners.as_ref().zip(found) {
+            winners.get_or_init(|| found);
+        }
+        values
+    }
+
+    fn backward(
+        &self,
+        input: &[f32],
+        weights: &[f32],
+        gradient: &[f32],
+        needs_input: bool,
+    ) -> Result<Gradients> {
+        let Self { isa, geometry, winners } = self;
+        let Some(winners) = winners.as_ref().and_then(OnceLock::get) else {
+            bail!("conv-pool has not run forward")
+        };
+        let operands = Operands { isa: *isa, geometry, input, weights: &self.ungrouped(weights) };
+        let mut found = if geometry.inputs < NARROW_CHANNELS && !needs_input {
+            narrow::backward(operands, winners, gradient)
+        } else {
+            sparse::backward(operands, winners, gradient, needs_input)
+        };
+        if geometry.groups > 1 {
+            found.weights = geometry.ungrouped_places().map(|place| found.weights[place]).collect();
+        }
+        Ok(found)
+    }
+
     /// Groups become zeros in an ordinary kernel, which costs little for the small layers that have them.
     fn ungrouped<'a>(&self, weights: &'a [f32]) -> Cow<'a, [f32]> {
         if self.geometry.groups == 1 {
@@ -122,23 +180,12 @@ impl CustomOp3 for Operation {
         bias: &CpuStorage,
         bias_layout: &Layout,
     ) -> Result<(CpuStorage, Shape)> {
-        let Self { isa, geometry, winners } = self;
-        let weights = &self.ungrouped(floats(weights, weights_layout)?);
-        let operands =
-            Operands { isa: *isa, geometry, input: floats(input, input_layout)?, weights };
-        let pooled = Pooled::new(geometry, floats(bias, bias_layout)?, winners.is_some());
-        if winograd::is_faster(geometry) {
-            winograd::forward(operands, &pooled);
-        } else {
-            direct::forward(operands, &pooled);
-        }
-        // SAFETY: either pass stores every panel of every window.
-        let (values, found) = unsafe { pooled.finish() };
-        if let Some((winners, found)) = winners.as_ref().zip(found) {
-            winners.get_or_init(|| found);
-        }
-        let [rows, columns] = geometry.pooled;
-        Ok((CpuStorage::F32(values), (geometry.batch, rows, columns, geometry.outputs).into()))
+        let values = self.forward(
+            floats(input, input_layout)?,
+            floats(weights, weights_layout)?,
+            floats(bias, bias_layout)?,
+        );
+        Ok((CpuStorage::F32(values), self.shape()))
     }
 
     fn bwd(
@@ -149,25 +196,13 @@ impl CustomOp3 for Operation {
         _: &Tensor,
         gradient: &Tensor,
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
-        let Some(winners) = self.winners.as_ref().and_then(OnceLock::get) else {
-            bail!("conv-pool has not run forward")
+        let run = |[values, weights, gradient]: [&[f32]; 3]| {
+            self.backward(values, weights, gradient, input.track_op())
         };
-        let (geometry, needs_input) = (&self.geometry, input.track_op());
-        let mut found = with_floats([input, weights, gradient], |[input, weights, gradient]| {
-            let operands =
-                Operands { isa: self.isa, geometry, input, weights: &self.ungrouped(weights) };
-            if geometry.inputs < NARROW_CHANNELS && !needs_input {
-                narrow::backward(operands, winners, gradient)
-            } else {
-                sparse::backward(operands, winners, gradient, needs_input)
-            }
-        })?;
-        if geometry.groups > 1 {
-            found.weights = geometry.ungrouped_places().map(|place| found.weights[place]).collect();
-        }
+        let found = with_floats([input, weights, gradient], run)??;
         Ok((
             found.input.map(|values| like(input, values)).transpose()?,
-            Some(like(weights, found.weights)?),
+            hand_over(weights, like(weights, found.weights)?)?,
             Some(like(bias, found.bias)?),
         ))
     }

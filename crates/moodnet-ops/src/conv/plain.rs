@@ -106,7 +106,7 @@ fn check(case: &Case) {
             let run = || {
                 let output = case.block.apply_with(arch, &input, &weights, &bias).unwrap();
                 let gradients =
-                    (&output * &gradient).unwrap().sum_all().unwrap().backward().unwrap();
+                    crate::backward(&(&output * &gradient).unwrap().sum_all().unwrap()).unwrap();
                 [
                     Some(&output),
                     gradients.get(&input),
@@ -196,6 +196,33 @@ fn the_blocks_of_both_papers_equal_the_plain_version() {
     ] {
         check(&Case { block: ConvPool { padding, groups, pool }, input, weights, seed: 0 });
     }
+}
+
+#[test]
+fn a_pair_equals_its_two_blocks_with_either_backward_pass() {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let shapes: [&[usize]; 5] = [&[2, 19, 37, 2], &[3, 3, 1, 10], &[10], &[3, 3, 10, 21], &[21]];
+    let [input, tensors @ ..] = shapes.map(|shape| {
+        let values = (0..shape.iter().product()).map(|_| random.random_range(-1.0..1.0_f32));
+        Var::from_vec(values.collect(), shape, &Device::Cpu).unwrap()
+    });
+    let [first, second] =
+        [2, 1].map(|groups| ConvPool { padding: [[1, 1], [0, 2]], groups, pool: [2, groups] });
+    let input = input.as_detached_tensor();
+    let results = |output: Tensor, backward: fn(&Tensor) -> candle_core::Result<_>| {
+        let gradients: candle_core::backprop::GradStore = backward(&output.sqr().unwrap()).unwrap();
+        (values(&output), tensors.each_ref().map(|tensor| values(gradients.get(tensor).unwrap())))
+    };
+    let apart = second
+        .apply(&first.apply(&input, &tensors[0], &tensors[1]).unwrap(), &tensors[2], &tensors[3])
+        .unwrap();
+    let paired = super::conv_pool_pair(
+        &input,
+        (first, &tensors[0], &tensors[1]),
+        (second, &tensors[2], &tensors[3]),
+    )
+    .unwrap();
+    assert!(results(apart, crate::backward) == results(paired, Tensor::backward));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use candle_core::{D, Device, Result, Tensor, Var};
 use moodnet::model::{Sides, argmax};
 use moodnet::network::{Architecture, Network, Pass, Start};
-use moodnet_ops::Moments;
+use moodnet_ops::{Moments, backward};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
@@ -85,7 +85,7 @@ impl Learner {
             }
         }
         measures.loss = loss.to_scalar()?;
-        let gradients = loss.backward()?;
+        let gradients = backward(&loss)?;
         for (name, moments) in &mut self.moments {
             let weights = &self.tracked.tensors()[name.as_str()];
             // A tower that no song of the batch reached has no gradient, and waits.

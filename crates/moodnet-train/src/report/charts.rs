@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use crate::{Epoch, Estimate};
 
-const BAR_WIDTH: f64 = 160.0;
+const BAR_WIDTH: f64 = 120.0;
 /// The plot's left and top edges, width and height.
 const PLOT: [f64; 4] = [40.0, 10.0, 380.0, 190.0];
 

@@ -1,7 +1,7 @@
 //! The layers of a network. Each takes its tensors from a [`Source`], which draws, loads or shares them.
 
 use candle_core::{Result, Tensor};
-use moodnet_ops::{ChannelStatistics, ConvPool, batch_norm, product};
+use moodnet_ops::{ChannelStatistics, ConvPool, batch_norm, conv_pool_pair, product};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
@@ -67,6 +67,18 @@ impl Block {
         let norm =
             has_norm.then(|| Norm::new(source, &format!("{name}.norm"), outputs)).transpose()?;
         Ok(Self { operation, weights, bias, norm })
+    }
+
+    /// Runs a tower's first blocks, two of them as one operation where no batch norm parts them.
+    pub fn forward_first(blocks: &[Self], input: &Tensor, pass: &Pass<'_>) -> Result<Tensor> {
+        match blocks {
+            [first, second] if first.norm.is_none() => conv_pool_pair(
+                input,
+                (first.operation, &first.weights, &first.bias),
+                (second.operation, &second.weights, &second.bias),
+            ),
+            _ => blocks.iter().try_fold(input.clone(), |image, block| block.forward(&image, pass)),
+        }
     }
 
     /// `[batch, rows, columns, inputs]` to `[batch, pooled rows, pooled columns, outputs]`.

@@ -186,12 +186,15 @@ impl Tower {
     /// Inputs of `[rows, columns, channels]` to `[inputs, embedding]`.
     fn forward(&self, inputs: &[&[f32]], pass: &mut Pass<'_>) -> Result<Tensor> {
         let [rows, columns, channels] = self.input;
-        let image = |inputs: &[&[f32]]| {
-            Tensor::from_vec(inputs.concat(), ((), rows, columns, channels), &Device::Cpu)
+        let (first, later) = self.blocks.split_at(self.blocks.len().min(2));
+        let start = |inputs: &[&[f32]]| {
+            let image =
+                Tensor::from_vec(inputs.concat(), ((), rows, columns, channels), &Device::Cpu)?;
+            Block::forward_first(first, &image, pass)
         };
         let mut parts: Vec<Tensor> =
-            inputs.chunks(self.songs_at_once[0]).map(image).collect::<Result<_>>()?;
-        for (block, songs) in self.blocks.iter().zip(&self.songs_at_once) {
+            inputs.chunks(self.songs_at_once[0]).map(start).collect::<Result<_>>()?;
+        for (block, songs) in later.iter().zip(&self.songs_at_once[first.len()..]) {
             let joined = parts.chunks((songs / parts[0].dim(0)?).max(1));
             parts = joined
                 .map(|parts| block.forward(&Tensor::cat(parts, 0)?, pass))
