@@ -1,7 +1,8 @@
-"""Measures a training run's peak memory on MIREX and on ten times as many songs."""
+"""Measures a training run's peak memory on MIREX, ten times as many songs, and the paper's number."""
 
 import argparse
 import csv
+import itertools
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,8 +12,8 @@ MOODNET = ROOT / "target/release/moodnet"
 PAPERS_SONGS = 48_476
 
 
-def make_songs(mirex: Path, folder: Path, copies: int) -> int:
-    """Lists each clip `copies` times. Each copy is a different song, so none shares features."""
+def make_songs(mirex: Path, folder: Path, copies: int) -> list[list[str]]:
+    """Makes `copies` different songs of each clip, so that none shares cached features."""
     labels = (mirex / "clusters.txt").read_text().splitlines()
     rows = []
     for clip in sorted((mirex / "Audio").glob("*.opus")):
@@ -23,9 +24,7 @@ def make_songs(mirex: Path, folder: Path, copies: int) -> int:
             if words.exists():
                 lyrics.write_bytes(words.read_bytes() + b"\nand" + b" again" * (copy + 1))
             rows.append([audio.name, labels[int(clip.stem) - 1], audio.stem])
-    with (folder / "songs.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([["audio", "cluster", "artist"], *rows])
-    return len(rows)
+    return rows
 
 
 def peak_megabytes(folder: Path, vectors: Path, width: float, epochs: int) -> float:
@@ -43,18 +42,17 @@ def main() -> None:
     arguments = parser.parse_args()
     subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=ROOT, check=True)
     vectors = next((arguments.data / "glove").resolve().glob("glove*"))
-    results = []
-    with tempfile.TemporaryDirectory() as folder:
-        # Both runs take the same number of steps.
-        for copies, epochs in [(1, 10), (10, 1)]:
-            songs = make_songs(arguments.data / "mirex", Path(folder), copies)
-            peak = peak_megabytes(Path(folder), vectors, arguments.width, epochs)
-            cache = sum(file.stat().st_size for file in Path(folder, "cache").glob("*/*")) / 1e6
-            print(f"{songs} songs: {peak:.0f} MB at the peak, {cache:.0f} MB of cache", flush=True)
-            results.append((songs, peak))
-    (few, low), (many, high) = results
-    projection = high + max(0, high - low) / (many - few) * (PAPERS_SONGS - many)
-    print(f"{PAPERS_SONGS} songs, on the line through those: {projection:.0f} MB")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        few = make_songs(arguments.data / "mirex", folder, 1)
+        many = make_songs(arguments.data / "mirex", folder, 10)
+        # Songs repeat in the last list, which saves disk space and nothing in memory.
+        most = list(itertools.islice(itertools.cycle(many), PAPERS_SONGS))
+        for rows, epochs in [(few, 10), (many, 1), (most, 1)]:
+            with (folder / "songs.csv").open("w", newline="") as file:
+                csv.writer(file).writerows([["audio", "cluster", "artist"], *rows])
+            peak = peak_megabytes(folder, vectors, arguments.width, epochs)
+            print(f"{len(rows)} songs: {peak:.0f} MB at the peak", flush=True)
 
 
 if __name__ == "__main__":
