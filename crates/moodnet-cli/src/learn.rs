@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use etcetera::BaseStrategy;
 use moodnet::model::Modality;
-use moodnet::recipe::Method;
+
 use moodnet::{Error, Recipe, write_whole};
 use moodnet_train::{
     Corpus, Dataset, DatasetOptions, Evaluation, FeatureCache, Needs, OwnFeatures, Part, Protocol,
@@ -25,11 +25,7 @@ pub fn train(arguments: &Train) -> anyhow::Result<Completion> {
     Destination::Model.check(out)?;
     let (corpus, mut completion) = learning.read_for(&trainers)?;
     // Scoring a network on every fold would take five times as long as making it.
-    let usual = if matches!(trainer.recipe.method, Method::Network(_)) {
-        Split::Holdout
-    } else {
-        Split::Folds
-    };
+    let usual = if trainer.recipe.is_network() { Split::Holdout } else { Split::Folds };
     let splits = match learning.splits(&corpus, usual, &mut completion) {
         Err(reason @ TrainError::Data(_)) if learning.split.is_none() => {
             print::warning(&format!("the model could not be scored: {reason}"));
@@ -181,9 +177,7 @@ impl Learning {
         let (mut corpus, completion) = self.read(&Needs::of_recipes(recipes()))?;
         let notes = corpus.drop_rare_labels();
         // A network does not go on without a rare label, and says so itself.
-        if corpus.rare_labels.is_empty()
-            || recipes().any(|recipe| matches!(recipe.method, Method::Stacking(_)))
-        {
+        if corpus.rare_labels.is_empty() || !recipes().all(Recipe::is_network) {
             print::warnings(&notes);
         }
         anyhow::ensure!(!corpus.label_sets.is_empty(), "there are no labelled songs to learn from");

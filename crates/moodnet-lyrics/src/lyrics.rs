@@ -18,6 +18,13 @@ pub struct Line {
     pub text: String,
 }
 
+impl Line {
+    /// The words of each of these lines that has any.
+    pub fn words_of(lines: &[Self]) -> Vec<Vec<String>> {
+        lines.iter().map(|line| tokenize(&line.text)).filter(|words| !words.is_empty()).collect()
+    }
+}
+
 /// A song's lyrics, without credits, translations, section marks or a web page's leftovers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lyrics {
@@ -54,16 +61,12 @@ impl Lyrics {
 
     /// Every word in order, as [`tokenize`] writes them.
     pub fn words(&self) -> Vec<String> {
-        self.lines.iter().flat_map(|line| tokenize(&line.text)).collect()
+        self.words_by_line().concat()
     }
 
     /// The words of each line that has any.
     pub fn words_by_line(&self) -> Vec<Vec<String>> {
-        self.lines
-            .iter()
-            .map(|line| tokenize(&line.text))
-            .filter(|words| !words.is_empty())
-            .collect()
+        Line::words_of(&self.lines)
     }
 
     /// The language of most of the text.

@@ -101,9 +101,11 @@ pub fn score_model(
     seed: u64,
     progress: &OnProgress<'_>,
 ) -> Result<Evaluation, TrainError> {
+    let heads: Vec<Option<usize>> =
+        corpus.label_sets.iter().map(|set| head_for(model, set)).collect();
     let mut notes = Vec::new();
-    for set in &corpus.label_sets {
-        let head = head_for(model, set).map(|head| &model.heads[head]);
+    for (set, head) in corpus.label_sets.iter().zip(&heads) {
+        let head = head.map(|head| &model.heads[head]);
         let is_unknown = |class: &&String| head.is_none_or(|head| !head.classes.contains(class));
         let unknown: Vec<&str> =
             set.classes.iter().filter(is_unknown).map(String::as_str).take(12).collect();
@@ -120,12 +122,8 @@ pub fn score_model(
     }
     let songs: Vec<usize> = (0..corpus.examples.len()).collect();
     let stage = Stage::start("Scoring", songs.len(), progress)?;
-    let heads: Vec<Option<usize>> =
-        corpus.label_sets.iter().map(|set| head_for(model, set)).collect();
-    let answers =
-        answer(model, &Sides { audio: None, lyrics: None }, &heads, corpus, &songs, &|| {
-            stage.step()
-        })?;
+
+    let answers = answer(model, &Sides::default(), &heads, corpus, &songs, &|| stage.step())?;
     let mut outcomes = Outcomes::default();
     outcomes.add(corpus, &songs, 0, &answers);
     if outcomes.by_key.is_empty() {

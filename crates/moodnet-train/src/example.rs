@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use moodnet::model::{Classifier, Modality};
-use moodnet::recipe::Method;
+
 use moodnet::{Error, Model, Recipe, contain_panic};
 use moodnet_lyrics::{Language, Lyrics, LyricsFinder, artist_tag};
 use xxhash_rust::xxh3::xxh3_64;
@@ -76,11 +76,12 @@ impl Needs {
         let mut needs = Self::default();
         for recipe in recipes {
             let own = OwnFeatures::of(recipe);
-            needs.add(
-                matches!(recipe.method, Method::Network(_)),
-                recipe.uses(Modality::Audio) && own.audio.is_none(),
-            );
-            needs.own_features.extend(own.audio.into_iter().chain(own.lyrics));
+            needs.add(recipe.is_network(), recipe.uses(Modality::Audio) && own.audio.is_none());
+            for source in own.audio.into_iter().chain(own.lyrics) {
+                if !needs.own_features.contains(&source) {
+                    needs.own_features.push(source);
+                }
+            }
         }
         needs
     }

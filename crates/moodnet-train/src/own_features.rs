@@ -9,6 +9,7 @@ use moodnet::recipe::{AudioFeatures, LyricsFeatures, Method};
 use moodnet::{Error, Recipe, contain_panic};
 use npyz::{NpyFile, Order};
 
+use crate::dataset::has_extension;
 use crate::{Corpus, Entry, LyricsSource, TrainError};
 
 const MAX_WIDTH: u64 = 4096;
@@ -26,7 +27,7 @@ impl OwnFeatures {
     /// The sides for which the recipe takes such files.
     pub fn of(recipe: &Recipe) -> Sides<Self> {
         let Method::Stacking(method) = &recipe.method else {
-            return Sides { audio: None, lyrics: None };
+            return Sides::default();
         };
         let source = |modality, is_own: bool, folder: &Option<PathBuf>| {
             (is_own && recipe.uses(modality)).then(|| Self { modality, folder: folder.clone() })
@@ -46,7 +47,7 @@ impl OwnFeatures {
     }
 
     pub(crate) fn is_file(path: &Path) -> bool {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+        has_extension(path, "npy")
     }
 
     /// `None` if the song has no such modality and no file. One that has the modality must have the file.
@@ -60,9 +61,7 @@ impl OwnFeatures {
         };
         let name = format!("{}.npy", entry.id);
         let path = match (&self.folder, own) {
-            (Some(folder), _)
-                if folder.join(dataset).is_dir() && folder.join(dataset).join(&name).exists() =>
-            {
+            (Some(folder), _) if folder.join(dataset).join(&name).exists() => {
                 folder.join(dataset).join(name)
             }
             (Some(folder), _) => folder.join(name),

@@ -1,7 +1,7 @@
 //! Mood over time.
 
 use moodnet_audio::Segment;
-use moodnet_lyrics::{Line, tokenize};
+use moodnet_lyrics::Line;
 
 use crate::analyze::ReadableLyrics;
 use crate::model::Classify;
@@ -31,11 +31,7 @@ impl Model {
             }
             let index = |time: f64| lines.partition_point(|line| line.start < Some(time));
             let near = &lines[index(start - LINE_REACH_SECONDS)..index(end + LINE_REACH_SECONDS)];
-            let words: Vec<Vec<String>> = near
-                .iter()
-                .map(|line| tokenize(&line.text))
-                .filter(|words| !words.is_empty())
-                .collect();
+            let words = Line::words_of(near);
             classifier.encode_lyrics(&words, &lyrics.filter(|_| !words.is_empty())?.shape)
         };
         let moment = |start: f64, end: f64, segments: &[Segment]| {

@@ -18,6 +18,15 @@ fn npy(shape: &[u64], values: impl Iterator<Item = f32>) -> Vec<u8> {
     bytes
 }
 
+fn with_column(table: &str, cells: impl Iterator<Item = impl std::fmt::Display>) -> String {
+    table
+        .lines()
+        .zip(cells)
+        .map(|(row, cell)| format!("{row},{cell}"))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
 #[test]
 fn several_recipes_give_one_table_and_a_page_on_which_text_stays_text() {
     let scratch = Scratch::with_songs();
@@ -214,16 +223,7 @@ fn a_model_never_learns_from_songs_that_its_split_holds_out_or_leaves_out() {
     );
     let parts =
         std::iter::once("split").chain(["train"; 12]).chain(["test"; 4]).chain(["holdout"; 4]);
-    scratch.write(
-        "parts.csv",
-        scratch
-            .read("songs.csv")
-            .lines()
-            .zip(parts)
-            .map(|(row, part)| format!("{row},{part}"))
-            .collect::<Vec<_>>()
-            .join("\n"),
-    );
+    scratch.write("parts.csv", with_column(&scratch.read("songs.csv"), parts));
     for (options, songs) in
         [("--import-folds some.csv", 15), ("--split holdout --repeats 2", 16), ("--split own", 12)]
     {
@@ -240,16 +240,7 @@ fn predictions_added_to_the_exported_folds_are_kept_and_checked() {
     // The ids run against the file names, and one is blank.
     let ids =
         ["id".to_owned(), String::new()].into_iter().chain((0..19).rev().map(|id| id.to_string()));
-    scratch.write(
-        "songs.csv",
-        scratch
-            .read("songs.csv")
-            .lines()
-            .zip(ids)
-            .map(|(row, id)| format!("{row},{id}"))
-            .collect::<Vec<_>>()
-            .join("\n"),
-    );
+    scratch.write("songs.csv", with_column(&scratch.read("songs.csv"), ids));
     scratch.write("twin.csv", scratch.read("songs.csv"));
     let export = "evaluate twin.csv songs.csv --export-folds mine.csv";
     assert_eq!([0, 1].map(|_| scratch.run_line(export).code), [0, 0]);
@@ -258,16 +249,7 @@ fn predictions_added_to_the_exported_folds_are_kept_and_checked() {
     scratch.run_line(line).assert(0, &["has no wrong label"]);
 
     let cells = std::iter::once("y_pred").chain(std::iter::repeat("calm"));
-    scratch.write(
-        "mine.csv",
-        scratch
-            .read("mine.csv")
-            .lines()
-            .zip(cells)
-            .map(|(row, cell)| format!("{row},{cell}"))
-            .collect::<Vec<_>>()
-            .join("\n"),
-    );
+    scratch.write("mine.csv", with_column(&scratch.read("mine.csv"), cells));
     scratch.run_line(export).assert(1, &["so it is not replaced"]);
     scratch.run_line(line).assert(0, &["50.0"]);
     scratch

@@ -208,6 +208,15 @@ impl CustomOp3 for Operation {
     }
 }
 
+/// Adds up parts of one length, in their order.
+fn sum_of(parts: &[Vec<f32>]) -> Vec<f32> {
+    let mut sums = vec![0.0; parts[0].len()];
+    for part in parts {
+        add_to(&mut sums, part);
+    }
+    sums
+}
+
 fn add_to(sums: &mut [f32], values: &[f32]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }

@@ -5,7 +5,7 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{Gradients, Operands, add_to};
+use super::{Gradients, Operands, add_to, sum_of};
 use crate::simd::{Kernel, load};
 
 /// The weights of a channel whose sums are held in registers at once.
@@ -25,10 +25,7 @@ pub fn backward(operands: Operands<'_>, winners: &[u8], gradient: &[f32]) -> Gra
         operands.isa.run(Task { operands, image, winners, gradient })
     };
     let parts: Vec<Vec<f32>> = tasks.enumerate().map(run_row).collect();
-    let mut weights = vec![0.0; parts[0].len()];
-    for part in &parts {
-        add_to(&mut weights, part);
-    }
+    let mut weights = sum_of(&parts);
     Gradients { input: None, bias: weights.split_off(operands.weights.len()), weights }
 }
 

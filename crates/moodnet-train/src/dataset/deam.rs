@@ -6,18 +6,13 @@ use std::path::{Path, PathBuf};
 use moodnet::{Error, is_audio_file, walk_matching};
 
 use super::table::Table;
-use super::{Dataset, Entry, Part, files_by_stem, lowercase_name, quadrant};
+use super::{Dataset, Entry, Part, files_by_stem, is_table, quadrant};
 
 const ID: &[&str] = &["song id", "id"];
 /// Ratings run from 1 to 9.
 const NEUTRAL: f64 = 5.0;
 /// The songs after this one are the evaluation set of 2015.
 const LAST_TRAINING_SONG: u32 = 2000;
-
-fn is_table(path: &Path, start: &str) -> bool {
-    lowercase_name(path).starts_with(start)
-        && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
-}
 
 pub(super) fn rating_files(folder: &Path) -> Vec<PathBuf> {
     walk_matching(folder, |path| is_table(path, "static_annotations_averaged_songs"))

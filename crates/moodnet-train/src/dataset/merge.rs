@@ -9,8 +9,8 @@ use moodnet_lyrics::is_lyrics_file;
 
 use super::table::{Table, TableRow};
 use super::{
-    Dataset, Entry, LyricsSource, Part, files_by_stem, known_label, label_name, lowercase_name,
-    quadrant,
+    Dataset, Entry, LyricsSource, Part, files_by_stem, is_table, known_label, label_name,
+    lowercase_name, quadrant,
 };
 
 const AUDIO_ID: &[&str] = &["audio song", "song"];
@@ -95,11 +95,8 @@ fn label(table: &Table, row: &TableRow, file: &Path) -> Result<Option<String>, S
 
 /// Each song's part in the 70:15:15 split, or in whichever split is there.
 fn own_split(folder: &Path, problems: &mut Vec<String>) -> Result<HashMap<String, Part>, Error> {
-    let is_split = |path: &Path| {
-        lowercase_name(path).starts_with("tvt_")
-            && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
-    };
-    let mut files: Vec<PathBuf> = walk_matching(folder, is_split).flatten().collect();
+    let mut files: Vec<PathBuf> =
+        walk_matching(folder, |path| is_table(path, "tvt_")).flatten().collect();
     let is_usual = |path: &PathBuf| lowercase_name(path).starts_with("tvt_70_15_15");
     if files.iter().any(is_usual) {
         files.retain(is_usual);

@@ -123,8 +123,7 @@ impl Dataset {
             lastfm::read(&tags, options)?
         } else if path.is_dir() {
             open_folder(path)?
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
-        {
+        } else if has_extension(path, "jsonl") {
             moody_lyrics::read(path)?
         } else {
             listing::read(path, label_sets)?
@@ -178,20 +177,26 @@ impl Dataset {
         let relative = |path: &Path| {
             path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/")
         };
-        let named = |choice: usize| -> Option<Vec<String>> {
-            let name = |(number, entry): (usize, &Entry)| match (choice, entry.file()) {
-                (0, _) if uses.keys().all(|id| id.is_empty()) => String::new(),
-                (0, _) if uses[entry.id.as_str()] == 1 && !entry.id.is_empty() => entry.id.clone(),
-                (1, Some(file)) => stem(file),
-                (2, Some(file)) => relative(&file.with_extension("")),
-                (3, Some(file)) => relative(file),
-                _ => format!("song-{number}"),
-            };
-            let ids: Vec<String> = (1..).zip(&self.entries).map(name).collect();
+        let named = |name: &dyn Fn(&Entry) -> Option<String>| {
+            let numbered = (1..).zip(&self.entries);
+            let ids: Vec<String> = numbered
+                .map(|(number, entry)| name(entry).unwrap_or_else(|| format!("song-{number}")))
+                .collect();
             let distinct: HashSet<&String> = ids.iter().filter(|id| !id.is_empty()).collect();
             (distinct.len() == ids.len()).then_some(ids)
         };
-        let ids = (0..5).find_map(named).unwrap_or_default();
+        let listed = |entry: &Entry| {
+            Some(entry.id.clone()).filter(|id| !id.is_empty() && uses[id.as_str()] == 1)
+        };
+        let has_listed = uses.keys().any(|id| !id.is_empty());
+        let ids = has_listed
+            .then(|| named(&listed))
+            .flatten()
+            .or_else(|| named(&|entry| entry.file().map(stem)))
+            .or_else(|| named(&|entry| Some(relative(&entry.file()?.with_extension("")))))
+            .or_else(|| named(&|entry| entry.file().map(relative)))
+            .or_else(|| named(&|_| None))
+            .unwrap_or_default();
         self.entries.iter_mut().zip(ids).for_each(|(entry, id)| entry.id = id);
     }
 
@@ -239,6 +244,16 @@ fn stem(path: &Path) -> String {
 /// The file's name in lowercase.
 fn lowercase_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Whether the path has this extension, in any letter case.
+pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// Whether it is a CSV file whose name in lowercase has this start.
+fn is_table(path: &Path, start: &str) -> bool {
+    lowercase_name(path).starts_with(start) && has_extension(path, "csv")
 }
 
 /// The quadrant of two ratings whose scale is neutral at `middle`. `None` on an axis.

@@ -97,7 +97,12 @@ impl Table {
 
 /// Whether a lowercase column name is `name`, with a space, dash or underscore between words.
 pub(crate) fn is_named(column: &str, name: &str) -> bool {
-    column.replace(['_', '-'], " ") == name
+    spaced(column) == name
+}
+
+/// The name with spaces for its dashes and underscores.
+pub(crate) fn spaced(name: &str) -> String {
+    name.replace(['_', '-'], " ")
 }
 
 /// How many lines stand above the header, and the separator.

@@ -9,7 +9,7 @@ use moodnet::model::argmax;
 use super::folds::{FOLD, role};
 use super::song_table::SongTable;
 use crate::dataset::label_name;
-use crate::dataset::table::{Table, TableRow};
+use crate::dataset::table::{Table, TableRow, spaced};
 use crate::evaluate::Outcomes;
 use crate::metrics::Outcome;
 use crate::splits::Role;
@@ -121,7 +121,6 @@ enum AnswerColumns {
 impl AnswerColumns {
     /// A column named like the set comes last, because an exported file has the true labels there.
     fn find(table: &Table, set: &LabelSet, is_only_set: bool) -> Option<Self> {
-        let spaced = |name: &str| name.replace(['_', '-'], " ");
         let column =
             |name: &str| table.column(&[&spaced(&format!("{} {name}", set.name)), &spaced(name)]);
         let is_prediction = |name: &String| {

@@ -86,7 +86,7 @@ impl NetworkTrainer<'_> {
         let heads = self.calibrate(&classifier)?;
         let model =
             self.trainer.model(heads, Classifier::Network(classifier), self.languages.clone());
-        Ok(Fitted { model, own: Sides { audio: None, lyrics: None }, curve: state.curve })
+        Ok(Fitted { model, own: Sides::default(), curve: state.curve })
     }
 
     fn random(&self, draw: Draw) -> ChaCha8Rng {

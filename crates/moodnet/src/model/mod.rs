@@ -42,6 +42,12 @@ pub struct Sides<T> {
     pub lyrics: Option<T>,
 }
 
+impl<T> Default for Sides<T> {
+    fn default() -> Self {
+        Self { audio: None, lyrics: None }
+    }
+}
+
 impl<T> Sides<T> {
     /// Converts each side that is there.
     pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Sides<U> {

@@ -94,6 +94,11 @@ impl Recipe {
         self.modalities.contains(&modality)
     }
 
+    /// Whether it trains a neural network.
+    pub fn is_network(&self) -> bool {
+        matches!(self.method, Method::Network(_))
+    }
+
     /// Every setting, as a recipe file.
     pub fn to_toml(&self) -> String {
         let mut table = Table::try_from(self).unwrap_or_default();

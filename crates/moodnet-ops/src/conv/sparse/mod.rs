@@ -10,7 +10,7 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{Gradients, Operands, add_to};
+use super::{Gradients, Operands, add_to, sum_of};
 use crate::simd::{Kernel, load, prefetch};
 use crate::storage::Shared;
 use region::{Hit, Region, regions};
@@ -29,10 +29,7 @@ pub fn backward(
     let images = winners.par_chunks(per_image).zip(gradient.par_chunks(per_image));
     let (regions, biases): (Vec<Vec<Region>>, Vec<Vec<f32>>) =
         images.map(|(winners, gradient)| regions(geometry, winners, gradient)).unzip();
-    let mut bias = vec![0.0; geometry.outputs];
-    for part in &biases {
-        add_to(&mut bias, part);
-    }
+    let bias = sum_of(&biases);
 
     let blocks = geometry.inputs.div_ceil(isa.lanes);
     let shares = MIN_TASKS.div_ceil(blocks).min(geometry.batch);

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use moodnet::{Error, is_audio_file, walk_files};
 
-use super::{Dataset, DatasetOptions, Entry, LyricsSource, Part, child, lowercase_name, stem};
+use super::{
+    Dataset, DatasetOptions, Entry, LyricsSource, Part, child, has_extension, lowercase_name, stem,
+};
 use sources::{read_database, read_json};
 
 const DATABASE: &str = "lastfm_tags.db";
@@ -46,8 +48,7 @@ impl Tags {
         let tags = if JSON_FOLDERS.contains(&name.as_str()) {
             Self { home: parent, folders: vec![path.to_owned()], database: None }
         } else if path.is_file() {
-            let is_database =
-                path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("db"));
+            let is_database = has_extension(path, "db");
             Self {
                 home: parent,
                 folders: Vec::new(),

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::moods::is_mood_tag;
 use super::{Tagged, Track, track_id};
-use crate::dataset::{Entry, Part, child, lowercase_name, read_listing};
+use crate::dataset::{Entry, Part, child, has_extension, lowercase_name, read_listing};
 
 pub(super) fn read_json(
     folders: &[PathBuf],
@@ -31,9 +31,7 @@ pub(super) fn read_json(
     let (mut tracks, mut counts, mut seen) = (HashMap::new(), HashMap::new(), HashSet::new());
     for folder in folders {
         let part = lowercase_name(folder).strip_prefix("lastfm_").and_then(Part::parse);
-        let files = walk_matching(folder, |path| {
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-        });
+        let files = walk_matching(folder, |path| has_extension(path, "json"));
         let files = files.flatten().filter_map(|path| Some((track_id(&path)?, path)));
         let files: Vec<_> = files
             .filter(|(id, _)| (counts_tags || media.contains_key(id)) && seen.insert(id.clone()))

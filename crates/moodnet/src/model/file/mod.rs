@@ -72,12 +72,12 @@ impl Model {
         let label_set = |Head { name, classes, plane }| LabelSet {
             name,
             classes,
-            sides: Sides { audio: None, lyrics: None },
+            sides: Sides::default(),
             plane,
         };
         let mut header = Header {
             format: STACKED_FORMAT,
-            features: Sides { audio: None, lyrics: None },
+            features: Sides::default(),
             network: None,
             label_sets: self.heads.iter().cloned().map(label_set).collect(),
             languages: self.languages.0.clone(),
