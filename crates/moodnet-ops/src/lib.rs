@@ -23,20 +23,30 @@
 #![expect(clippy::needless_range_loop, reason = "indexed loops over arrays unroll into registers")]
 
 mod adam;
+mod attention;
 mod backward;
 mod batch_norm;
 mod channel_max;
 mod conv;
+mod lstm;
+mod matmul;
+mod multiply;
 mod product;
 mod simd;
+mod squash;
 mod storage;
+#[cfg(test)]
+mod testing;
 
 pub use adam::Moments;
+pub use attention::attention_pool;
 pub use backward::backward;
 pub use batch_norm::{ChannelStatistics, batch_norm};
 pub use channel_max::channel_max;
-pub use conv::{ConvPool, conv_pool_pair};
+pub use conv::{ConvPool, conv_pool_pair, conv_pool_rows};
+pub use lstm::BiLstm;
 pub use product::product;
+pub use squash::sigmoid;
 
 /// Sizes candle's own pool of threads, which reads an environment variable on first use.
 ///

@@ -1,6 +1,7 @@
 //! Tensors' memory as slices.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use candle_core::{CpuStorage, Layout, Result, Storage, Tensor, bail};
 
@@ -30,6 +31,15 @@ pub fn with_floats<T, const N: usize>(
 /// A tensor of these values with the shape of `other`.
 pub fn like(other: &Tensor, values: Vec<f32>) -> Result<Tensor> {
     Tensor::from_vec(values, other.shape(), other.device())
+}
+
+/// The rows of each of the sequences that lie end to end in `rows` rows.
+pub fn spans(lengths: &[usize], rows: usize) -> Result<Vec<Range<usize>>> {
+    if rows == 0 || lengths.contains(&0) || lengths.iter().sum::<usize>() != rows {
+        bail!("{rows} steps are not sequences of the lengths {lengths:?}")
+    }
+    let span = |end: &mut usize, length: &usize| Some(std::mem::replace(end, *end + length)..*end);
+    Ok(lengths.iter().scan(0, span).collect())
 }
 
 /// A new buffer that several threads fill, each its own scattered parts.
@@ -64,5 +74,21 @@ impl<T: Copy> Shared<T> {
         // SAFETY: the capacity is at least `length`, and the caller vouches for the contents.
         unsafe { self.buffer.set_len(self.length) };
         self.buffer
+    }
+}
+
+impl Shared<f32> {
+    /// A part filled with zeros, by the thread whose cache will then need it.
+    ///
+    /// # Safety
+    /// No other thread may touch this part.
+    #[expect(clippy::mut_from_ref, reason = "the callers' parts do not overlap")]
+    pub unsafe fn zeroed_part(&self, first: usize, length: usize) -> &mut [f32] {
+        // SAFETY: the part is the caller's alone, and is filled before it is read.
+        unsafe {
+            let part = self.part(first, length);
+            part.fill(MaybeUninit::new(0.0));
+            part.assume_init_mut()
+        }
     }
 }

@@ -6,8 +6,8 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::Operands;
-use super::multiply::{Rows, multiply};
 use super::pool::{Pooled, tasks};
+use crate::multiply::{Rows, multiply};
 use crate::simd::{Kernel, load_panel, prefetch};
 
 /// Enough that packing the weights is a small part of a task.

@@ -5,7 +5,6 @@
 
 mod direct;
 mod geometry;
-mod multiply;
 mod narrow;
 mod pair;
 #[cfg(test)]
@@ -24,7 +23,7 @@ use crate::backward::hand_over;
 use crate::simd::Isa;
 use crate::storage::{floats, like, with_floats};
 use geometry::Geometry;
-pub use pair::conv_pool_pair;
+pub use pair::{conv_pool_pair, conv_pool_rows};
 use pool::Pooled;
 
 /// With fewer input channels than this, a vector of them would be mostly empty.
@@ -206,17 +205,4 @@ impl CustomOp3 for Operation {
             Some(like(bias, found.bias)?),
         ))
     }
-}
-
-/// Adds up parts of one length, in their order.
-fn sum_of(parts: &[Vec<f32>]) -> Vec<f32> {
-    let mut sums = vec![0.0; parts[0].len()];
-    for part in parts {
-        add_to(&mut sums, part);
-    }
-    sums
-}
-
-fn add_to(sums: &mut [f32], values: &[f32]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }

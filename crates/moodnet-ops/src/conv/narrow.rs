@@ -5,11 +5,10 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{Gradients, Operands, add_to, sum_of};
+use super::{Gradients, Operands};
+use crate::matmul::{add_to, sum_of};
 use crate::simd::{Kernel, load};
 
-/// The weights of a channel whose sums are held in registers at once.
-const HELD: usize = 9;
 const MAX_LANES: usize = 16;
 
 pub fn backward(operands: Operands<'_>, winners: &[u8], gradient: &[f32]) -> Gradients {
@@ -25,7 +24,7 @@ pub fn backward(operands: Operands<'_>, winners: &[u8], gradient: &[f32]) -> Gra
         operands.isa.run(Task { operands, image, winners, gradient })
     };
     let parts: Vec<Vec<f32>> = tasks.enumerate().map(run_row).collect();
-    let mut weights = sum_of(&parts);
+    let mut weights = sum_of(parts.iter().map(Vec::as_slice));
     Gradients { input: None, bias: weights.split_off(operands.weights.len()), weights }
 }
 
@@ -44,6 +43,18 @@ impl Kernel for Task<'_> {
 
     #[inline(always)]
     fn run<S: Simd, const V: usize>(self, simd: S) -> Vec<f32> {
+        match self.operands.geometry.taps() * self.operands.geometry.inputs {
+            ..=4 => self.run_holding::<S, 4>(simd),
+            10..=12 => self.run_holding::<S, 12>(simd),
+            _ => self.run_holding::<S, 9>(simd),
+        }
+    }
+}
+
+impl Task<'_> {
+    /// Holds the sums of `HELD` of a channel's weights in registers at once.
+    #[inline(always)]
+    fn run_holding<S: Simd, const HELD: usize>(self, simd: S) -> Vec<f32> {
         let geometry = self.operands.geometry;
         let (outputs, zero) = (geometry.outputs, simd.splat_f32s(0.0));
         let line = geometry.reach(geometry.pooled)[1] * geometry.inputs;

@@ -3,11 +3,11 @@
 use candle_core::{Device, Tensor, Var};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use pulp::Arch;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{ConvPool, Geometry, winograd};
+use crate::testing::{instruction_sets, on_any_threads, values};
 
 /// Windows whose best two sums, or whose best sum and zero, are closer than this get no gradient.
 const NEAR_TIE: f64 = 1e-3;
@@ -73,18 +73,6 @@ fn plain(
     results
 }
 
-fn instruction_sets() -> Vec<Arch> {
-    #[cfg(target_arch = "x86_64")]
-    let narrower = pulp::x86::V3::try_new().map(Arch::V3);
-    #[cfg(not(target_arch = "x86_64"))]
-    let narrower = None;
-    [Arch::new(), Arch::Scalar].into_iter().chain(narrower).collect()
-}
-
-fn values(tensor: &Tensor) -> Vec<f32> {
-    tensor.flatten_all().unwrap().to_vec1().unwrap()
-}
-
 /// Checks every instruction set, with and without the input's gradient, on one and three threads.
 fn check(case: &Case) {
     let mut random = ChaCha8Rng::seed_from_u64(case.seed);
@@ -115,11 +103,7 @@ fn check(case: &Case) {
                 ]
                 .map(|found| found.map(values))
             };
-            let on = |threads| {
-                rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(run)
-            };
-            let results = on(1);
-            assert!(results == on(3), "threads change the result");
+            let results = on_any_threads(run);
             assert_eq!(
                 results.each_ref().map(Option::is_some),
                 [true, input.track_op(), true, true]
@@ -242,4 +226,25 @@ fn shapes_that_do_not_fit_are_an_error() {
     {
         assert!(geometry(&Case { block, input, weights, seed: 0 }).is_err());
     }
+}
+
+#[test]
+fn inputs_of_different_heights_equal_their_own_pairs() {
+    let random = &mut ChaCha8Rng::seed_from_u64(0);
+    let shapes: [&[usize]; 4] = [&[2, 2, 3, 10], &[10], &[3, 3, 10, 21], &[21]];
+    let tensors = shapes.map(|shape| crate::testing::drawn(shape, 1.0, random));
+    let block = |padding| ConvPool { padding: [padding; 2], groups: 1, pool: [2, 2] };
+    let (first, second) =
+        ((block([0, 1]), &tensors[0], &tensors[1]), (block([1, 1]), &tensors[2], &tensors[3]));
+    let inputs =
+        [4, 24, 9].map(|rows| crate::testing::drawn(&[1, rows, 13, 3], 1.0, random).detach());
+    let apart = inputs.each_ref().map(|input| {
+        super::conv_pool_pair(input, first, second).unwrap().reshape(((), 63)).unwrap()
+    });
+    let together = || super::conv_pool_rows(&inputs, first, second).unwrap();
+    crate::testing::assert_equivalent(
+        &tensors.each_ref(),
+        together,
+        &Tensor::cat(&apart, 0).unwrap(),
+    );
 }

@@ -10,7 +10,8 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{Gradients, Operands, add_to, sum_of};
+use super::{Gradients, Operands};
+use crate::matmul::{add_to, sum_of};
 use crate::simd::{Kernel, load, prefetch};
 use crate::storage::Shared;
 use region::{Hit, Region, regions};
@@ -29,7 +30,7 @@ pub fn backward(
     let images = winners.par_chunks(per_image).zip(gradient.par_chunks(per_image));
     let (regions, biases): (Vec<Vec<Region>>, Vec<Vec<f32>>) =
         images.map(|(winners, gradient)| regions(geometry, winners, gradient)).unzip();
-    let bias = sum_of(&biases);
+    let bias = sum_of(biases.iter().map(Vec::as_slice));
 
     let blocks = geometry.inputs.div_ceil(isa.lanes);
     let shares = MIN_TASKS.div_ceil(blocks).min(geometry.batch);
@@ -148,7 +149,9 @@ impl Kernel for Task<'_> {
             if let Some(shared) = self.input_gradient {
                 self.hand_over::<S>(shared, image, &image_gradient);
             }
-            image_gradient.fill(zero);
+            if image + 1 < self.images.end {
+                image_gradient.fill(zero);
+            }
         }
         bytemuck::cast_slice(&sums).to_vec()
     }

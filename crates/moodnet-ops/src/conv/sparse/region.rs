@@ -62,7 +62,7 @@ pub fn regions(geometry: &Geometry, winners: &[u8], gradient: &[f32]) -> (Vec<Re
             }
             let (mut hits, mut counts) =
                 (vec![Hit::default(); outputs * windows], vec![0; outputs]);
-            for (row, column) in (0..windows).map(|window| (window / size[1], window % size[1])) {
+            for (row, column) in visiting_order(geometry, size) {
                 let first = ((top + row) * columns + left + column) * outputs;
                 let corner = (row * geometry.pool[0] * reach[1] + column * geometry.pool[1]) as u32;
                 let found = winners[first..][..outputs].iter().zip(&gradient[first..][..outputs]);
@@ -86,6 +86,21 @@ pub fn regions(geometry: &Geometry, winners: &[u8], gradient: &[f32]) -> (Vec<Re
         }
     }
     (regions, bias)
+}
+
+/// A region's windows. Where neighbours' patches mostly overlap, each would wait for the sums of the
+/// one before, so every second row and column is put off.
+fn visiting_order(
+    geometry: &Geometry,
+    [rows, columns]: [usize; 2],
+) -> impl Iterator<Item = (usize, usize)> {
+    let stride =
+        if geometry.pool[1] < geometry.kernel[1] && geometry.pooled[1] >= 8 { 2 } else { 1 };
+    (0..stride * stride).flat_map(move |turn| {
+        let of_row =
+            move |row| (turn % stride..columns).step_by(stride).map(move |column| (row, column));
+        (turn / stride..rows).step_by(stride).flat_map(of_row)
+    })
 }
 
 /// The rows and columns of windows that fit a region and part the image into the fewest.

@@ -11,9 +11,9 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::multiply::{Rows, multiply};
 use super::pool::{Pooled, tasks};
 use super::{Geometry, NARROW_CHANNELS, Operands};
+use crate::multiply::{Rows, multiply};
 use crate::simd::{Kernel, Panel, load, prefetch};
 use lines::{image_line, kernel_line, output_line};
 

@@ -1,4 +1,4 @@
-//! The matrix product at the heart of both forward passes.
+//! The innermost loop of every matrix product and convolution.
 
 use pulp::Simd;
 
@@ -24,15 +24,38 @@ pub fn multiply<S: Simd, const V: usize>(
     right: &[Panel<S, V>],
     products: &mut [Panel<S, V>],
 ) {
+    multiply_with(
+        simd,
+        left,
+        right,
+        products,
+        #[inline(always)]
+        |left, right, sums| simd.mul_add_e_f32s(left, right, sums),
+    );
+}
+
+/// Adds the product of two vectors to a third.
+pub trait AddProduct<S: Simd>: Fn(S::f32s, S::f32s, S::f32s) -> S::f32s + Copy {}
+impl<S: Simd, F: Fn(S::f32s, S::f32s, S::f32s) -> S::f32s + Copy> AddProduct<S> for F {}
+
+/// The same with another kind of product.
+#[inline(always)]
+pub fn multiply_with<S: Simd, const V: usize>(
+    simd: S,
+    left: Rows<'_>,
+    right: &[Panel<S, V>],
+    products: &mut [Panel<S, V>],
+    add: impl AddProduct<S>,
+) {
     let (pieces, mut row) = (right.len() / left.piece, 0);
     while row < left.starts.len() {
         let (starts, products) = (&left.starts[row..], &mut products[row..]);
         let left = Rows { starts, ..left };
         row += match starts.len() {
-            6.. => multiply_first::<S, V, 6>(simd, left, pieces, right, products),
-            4.. => multiply_first::<S, V, 4>(simd, left, pieces, right, products),
-            3 => multiply_first::<S, V, 3>(simd, left, pieces, right, products),
-            _ => multiply_first::<S, V, 1>(simd, left, pieces, right, products),
+            6.. => multiply_first::<S, V, 6>(simd, left, pieces, right, products, add),
+            4.. => multiply_first::<S, V, 4>(simd, left, pieces, right, products, add),
+            3 => multiply_first::<S, V, 3>(simd, left, pieces, right, products, add),
+            _ => multiply_first::<S, V, 1>(simd, left, pieces, right, products, add),
         };
     }
 }
@@ -45,6 +68,7 @@ fn multiply_first<S: Simd, const V: usize, const ROWS: usize>(
     pieces: usize,
     right: &[Panel<S, V>],
     products: &mut [Panel<S, V>],
+    add: impl AddProduct<S>,
 ) -> usize {
     let mut rows = [left.values.as_ptr(); ROWS];
     for row in 0..ROWS {
@@ -58,8 +82,7 @@ fn multiply_first<S: Simd, const V: usize, const ROWS: usize>(
                 // SAFETY: the row's slice above ends with its last piece.
                 let value = simd.splat_f32s(unsafe { *rows[row].add(piece * left.step + column) });
                 for vector in 0..V {
-                    sums[row][vector] =
-                        simd.mul_add_e_f32s(value, weights[vector], sums[row][vector]);
+                    sums[row][vector] = add(value, weights[vector], sums[row][vector]);
                 }
             }
         }
