@@ -23,6 +23,30 @@ def signal() -> NDArray[np.float32]:
     return np.asarray(chirp + chord + 0.2 * np.exp(-12 * time) * noise, dtype=np.float32)
 
 
+def clip(samples: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
+    """Chen and Li's descriptors and spectrogram."""
+    magnitude = np.abs(librosa.stft(samples, n_fft=1024, hop_length=625, center=False))
+    mel = librosa.feature.melspectrogram(S=magnitude**2, sr=RATE, n_mels=128, fmax=7400)
+    levels = librosa.power_to_db(mel, amin=10**-4.5, top_db=None)
+    low, hz = magnitude[:474], librosa.fft_frequencies(sr=RATE, n_fft=1024)[:474]
+    shares = low / low.sum(axis=0)
+    series = np.vstack(
+        [
+            librosa.feature.mfcc(S=levels, n_mfcc=20),
+            librosa.feature.zero_crossing_rate(
+                samples, frame_length=1024, hop_length=625, center=False
+            ),
+            librosa.feature.spectral_centroid(S=low, freq=hz) / 1000,
+            librosa.feature.spectral_bandwidth(S=low, freq=hz) / 1000,
+            librosa.feature.spectral_rolloff(S=low, freq=hz) / 1000,
+            np.linalg.norm(np.diff(shares, axis=1, prepend=shares[:, :1]), axis=0),
+            librosa.feature.chroma_stft(S=magnitude**2, sr=RATE, tuning=0),
+        ]
+    )
+    statistics = np.column_stack([series.max(axis=1), series.mean(axis=1), series.var(axis=1)])
+    return {"clip_descriptors": np.arcsinh(statistics), "clip_levels": levels.T}
+
+
 def main() -> None:
     samples = signal()
     magnitude = np.abs(librosa.stft(samples, n_fft=512, hop_length=256, center=False))
@@ -39,6 +63,7 @@ def main() -> None:
         y=samples[:3000], sr=12_000, n_fft=512, hop_length=256, n_mels=96
     )
     values = {
+        **clip(samples),
         "spectrogram": librosa.power_to_db(centred, top_db=None),
         "log_mel": log_mel(RATE, 48, 30, 7400),
         "log_mel_96": log_mel(12_000, 96, 0, 6000),

@@ -11,6 +11,7 @@
 //! ```
 
 mod chroma;
+mod clip;
 mod decode;
 mod descriptors;
 mod error;
@@ -23,13 +24,18 @@ mod statistics;
 mod stft;
 
 pub use chroma::ChromaFilters;
-pub use decode::{Decoded, MAX_HOURS, SampleSink, decode, fingerprint};
+pub use clip::{
+    CLIP_DESCRIPTORS, CLIP_FLOOR_DB, CLIP_STEP_DB, CLIP_VERSION, Clips, Source, TILE_SIDE,
+    clip_level, describe_clip,
+};
+pub use decode::{Decoded, MAX_HOURS, SampleSink, decode, decode_channels, fingerprint};
 pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ, descriptor_names};
 pub use error::AudioError;
 pub use mel::{MelFilters, MfccFilters, power_to_db};
 pub use profile::{AudioFeatures, AudioProfile, MIN_SECONDS, Segment, Sound, mean_descriptors};
+pub use realfft::num_complex::Complex;
 pub use spectral::{SpectralShape, zero_crossing_rate};
 pub use spectrogram::{
     MEL_BANDS, MEL_HOP, MEL_RATE_HZ, MEL_STEP_DB, MEL_VERSION, MEL_WINDOW_FRAMES, Spectrogram,
 };
-pub use stft::Stft;
+pub use stft::{Spectra, Stft};

@@ -6,14 +6,15 @@ use crate::descriptors::{DESCRIPTOR_COUNT, Describer, SAMPLE_RATE_HZ};
 use crate::silence::{BLOCK, SilenceGate};
 use crate::statistics::deviation;
 use crate::{
-    AudioError, Decoded, MEL_HOP, MEL_RATE_HZ, MEL_WINDOW_FRAMES, SampleSink, Spectrogram, decode,
+    AudioError, Clips, Decoded, MEL_HOP, MEL_RATE_HZ, MEL_WINDOW_FRAMES, SampleSink, Spectrogram,
+    decode, describe_clip,
 };
 
 /// The least sound that has a mood.
 pub const MIN_SECONDS: f64 = 3.0;
 /// Less sound than this is a click, such as the edges of a constant offset.
 const CLICK_SECONDS: f64 = 0.05;
-/// Past this many spectrograms, about 15 minutes, every second one is dropped. That bounds memory.
+/// Past this many spectrograms or clips, every second one is dropped. That bounds memory.
 const MAX_SPECTROGRAMS: usize = 32;
 /// A file that never gets over -70 dBFS holds only noise.
 const AUDIBLE_LEVEL: f32 = 3.2e-4;
@@ -21,18 +22,20 @@ const AUDIBLE_LEVEL: f32 = 3.2e-4;
 const QUIETEST_SEGMENT_RATIO: f32 = 0.016;
 
 /// What a file's segments are reduced to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AudioFeatures {
     /// [`DESCRIPTOR_COUNT`] descriptors for every 10 s.
     Descriptors,
     /// A [`Spectrogram`], frame after frame, for every 29 s. A long file keeps 16 to 32, evenly spread.
     Spectrogram,
+    /// What [`describe_clip`] gives for each clip. A long file keeps 16 to 32, evenly spread.
+    Clips(Clips),
 }
 
 impl AudioFeatures {
     fn rate_hz(self) -> u32 {
         match self {
-            Self::Descriptors => SAMPLE_RATE_HZ,
+            Self::Descriptors | Self::Clips(_) => SAMPLE_RATE_HZ,
             Self::Spectrogram => MEL_RATE_HZ,
         }
     }
@@ -42,6 +45,9 @@ impl AudioFeatures {
         match self {
             Self::Descriptors => 10 * SAMPLE_RATE_HZ as usize,
             Self::Spectrogram => (MEL_WINDOW_FRAMES - 1) * MEL_HOP,
+            Self::Clips(clips) => {
+                (clips.seconds.max(1) as usize * SAMPLE_RATE_HZ as usize).next_multiple_of(BLOCK)
+            }
         }
     }
 }
@@ -86,15 +92,25 @@ pub struct AudioProfile {
 impl AudioProfile {
     /// Decodes and describes a file, holding the samples of at most one segment at a time.
     pub fn read(path: &Path, features: AudioFeatures) -> Result<Self, AudioError> {
+        Self::read_through(path, features, &|_| ())
+    }
+
+    /// The same, where `isolate` reduces each clip's samples to its [`Source`](crate::Source). This
+    /// crate cannot do that itself.
+    pub fn read_through(
+        path: &Path,
+        features: AudioFeatures,
+        isolate: &dyn Fn(&mut [f32]),
+    ) -> Result<Self, AudioError> {
         let Decoded { sink, duration, notes } =
-            decode(path, features.rate_hz(), || Segmenter::new(features))?;
+            decode(path, features.rate_hz(), || Segmenter::new(features, isolate))?;
         Ok(Self { features, duration, sound: sink.finish(duration), notes })
     }
 
     /// Describes mono samples at [`SAMPLE_RATE_HZ`].
     pub fn from_samples(samples: &[f32]) -> Self {
         let features = AudioFeatures::Descriptors;
-        let mut segmenter = Segmenter::new(features);
+        let mut segmenter = Segmenter::new(features, &|_| ());
         samples.chunks(features.segment_samples()).for_each(|chunk| segmenter.push(chunk));
         let duration = segmenter.seconds(samples.len() as u64);
         Self { features, duration, sound: segmenter.finish(duration), notes: Vec::new() }
@@ -113,8 +129,9 @@ pub fn mean_descriptors<'a>(segments: impl IntoIterator<Item = &'a Segment>) -> 
     sums.iter().map(|sum| (sum / samples) as f32).collect()
 }
 
-struct Segmenter {
+struct Segmenter<'a> {
     features: AudioFeatures,
+    isolate: &'a dyn Fn(&mut [f32]),
     gate: SilenceGate,
     describer: Option<Describer>,
     source_hz: Option<u32>,
@@ -127,7 +144,7 @@ struct Segmenter {
     stride: usize,
 }
 
-impl SampleSink for Segmenter {
+impl SampleSink for Segmenter<'_> {
     fn set_source_rate(&mut self, rate_hz: u32) {
         self.source_hz = Some(rate_hz);
     }
@@ -145,10 +162,11 @@ impl SampleSink for Segmenter {
     }
 }
 
-impl Segmenter {
-    fn new(features: AudioFeatures) -> Self {
+impl<'a> Segmenter<'a> {
+    fn new(features: AudioFeatures, isolate: &'a dyn Fn(&mut [f32])) -> Self {
         Self {
             features,
+            isolate,
             gate: SilenceGate::new(features.rate_hz()),
             describer: None,
             source_hz: None,
@@ -175,7 +193,7 @@ impl Segmenter {
             };
             self.segments.push(segment);
         }
-        if self.features == AudioFeatures::Spectrogram && self.segments.len() > MAX_SPECTROGRAMS {
+        if self.features != AudioFeatures::Descriptors && self.segments.len() > MAX_SPECTROGRAMS {
             self.segments = self.segments.drain(..).step_by(2).collect();
             self.stride *= 2;
         }
@@ -194,6 +212,13 @@ impl Segmenter {
                 let mut spectrogram = Spectrogram::default();
                 spectrogram.push(samples);
                 spectrogram.finish().t().iter().copied().collect()
+            }
+            AudioFeatures::Clips(_) => {
+                // Scaled before it is parted, so that a clip without singing has a quiet voice.
+                let scale = deviation(samples).max(f32::EPSILON).recip();
+                let mut clip: Vec<f32> = samples.iter().map(|sample| sample * scale).collect();
+                (self.isolate)(&mut clip);
+                describe_clip(&clip)
             }
         }
     }

@@ -3,8 +3,8 @@
 use std::f64::consts::TAU;
 
 use moodnet_audio::{
-    ChromaFilters, MelFilters, MfccFilters, SampleSink, SpectralShape, Spectrogram, Stft,
-    power_to_db, zero_crossing_rate,
+    CLIP_DESCRIPTORS, CLIP_STEP_DB, ChromaFilters, MelFilters, MfccFilters, SampleSink,
+    SpectralShape, Spectrogram, Stft, describe_clip, power_to_db, zero_crossing_rate,
 };
 
 const RATE: u32 = 16_000;
@@ -74,4 +74,30 @@ fn moodnets_spectrogram_however_the_samples_arrive() {
     let long = signal().repeat(30);
     assert!((of(&long, 777) - of(&long, long.len())).iter().all(|gap| gap.abs() < 0.01));
     assert_eq!(of(&[], 1).dim(), (96, 1));
+}
+
+#[test]
+fn a_clips_descriptors_and_levels() {
+    let clip = describe_clip(&signal());
+    let (descriptors, levels) = clip.split_at(CLIP_DESCRIPTORS);
+    // This makes the tolerance absolute for small values and relative for large ones.
+    assert_agrees(
+        "clip_descriptors",
+        &descriptors.iter().map(|value| value.asinh()).collect::<Vec<_>>(),
+        2e-4,
+    );
+    assert_agrees("clip_levels", levels, CLIP_STEP_DB / 2.0 + 0.005);
+}
+
+#[test]
+fn the_inverse_transform_gives_back_samples_of_any_length() {
+    let (signal, mut stft) = (signal(), Stft::new(1024, 512));
+    for length in [0, 1, 511, 512, 513, 6144] {
+        let spectra = stft.spectra(&signal[..length]);
+        let found = stft.inverse(&spectra, length);
+        assert!(
+            found.len() == length && found.iter().zip(&signal).all(|(a, b)| (a - b).abs() < 1e-5),
+            "{length}"
+        );
+    }
 }

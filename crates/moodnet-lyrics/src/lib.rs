@@ -18,6 +18,7 @@ macro_rules! pattern {
     }};
 }
 
+mod chi_squared;
 mod clean;
 mod error;
 mod find;
@@ -32,7 +33,9 @@ mod tokens;
 mod translations;
 mod vectors;
 mod vocabulary;
+mod word2vec;
 
+pub use chi_squared::chi_squared;
 pub use error::LyricsError;
 pub use find::{Found, LyricsFinder, is_lyrics_file};
 pub use language::Language;
@@ -43,3 +46,4 @@ pub use text::read_text;
 pub use tokens::{SHAPE_COUNT, TEXT_VERSION, shape, tokenize};
 pub use vectors::WordVectors;
 pub use vocabulary::Vocabulary;
+pub use word2vec::SkipGram;

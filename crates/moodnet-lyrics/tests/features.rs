@@ -1,8 +1,8 @@
-//! TF-IDF and word vectors. `scripts/sklearn_reference.py` writes the expected weights.
+//! TF-IDF, χ² and word vectors. `scripts/sklearn_reference.py` writes the expected weights.
 
 use std::io::Write;
 
-use moodnet_lyrics::{LyricsError, Vocabulary, WordVectors, tokenize};
+use moodnet_lyrics::{LyricsError, SkipGram, Vocabulary, WordVectors, chi_squared, tokenize};
 use serde_json::{Value, from_value};
 
 #[test]
@@ -23,6 +23,47 @@ fn tf_idf_agrees_with_scikit_learn() {
         }
         assert!(expected.iter().all(|difference| difference.abs() < 1e-6), "{expected:?}");
     }
+}
+
+#[test]
+fn chi_squared_agrees_with_scikit_learn() {
+    let reference: Value = serde_json::from_str(include_str!("reference/sklearn.json")).unwrap();
+    let case = &reference["chi_squared"];
+    let texts: Vec<String> = from_value(case["texts"].clone()).unwrap();
+    let documents: Vec<Vec<String>> =
+        texts.iter().map(|text| text.split(' ').map(String::from).collect()).collect();
+    let classes: Vec<usize> = from_value(case["classes"].clone()).unwrap();
+    let found = chi_squared(&documents.iter().map(Vec::as_slice).zip(classes).collect::<Vec<_>>());
+    assert_eq!(found.len(), case["scores"].as_object().unwrap().len());
+    for (word, score) in found {
+        assert!((score - case["scores"][word].as_f64().unwrap()).abs() < 1e-8, "{word}");
+    }
+}
+
+#[test]
+fn word2vec_puts_words_of_one_topic_together_and_repeats_itself() {
+    let document = |song: usize| {
+        (0..60)
+            .map(|place| format!("{}-{}", song % 3, (song * 7 + place * place + place / 3) % 40))
+            .collect()
+    };
+    let mut documents: Vec<Vec<String>> = (0..150).map(document).collect();
+    documents[0].push("once".into());
+    let documents: Vec<&[String]> = documents.iter().map(Vec::as_slice).collect();
+    let settings =
+        SkipGram { dimensions: 16, window: 5, epochs: 10, min_count: 2, max_words: 1000 };
+    let vectors = settings.train(&documents, 0).unwrap();
+    let dot = |a: &str, b: &str| -> f32 {
+        vectors.get(a).unwrap().iter().zip(vectors.get(b).unwrap()).map(|(a, b)| a * b).sum()
+    };
+    for (word, other) in
+        vectors.words().flat_map(|word| vectors.words().map(move |other| (word, other)))
+    {
+        assert_eq!(dot(word, other) > 0.0, word[..1] == other[..1], "{word} and {other}");
+    }
+    assert_eq!(vectors.words().count(), 120);
+    assert_eq!(vectors.table(), settings.train(&documents, 0).unwrap().table());
+    assert!(SkipGram { min_count: 10_000, ..settings }.train(&documents, 0).is_none());
 }
 
 fn read(bytes: &[u8]) -> Result<WordVectors, LyricsError> {

@@ -14,7 +14,7 @@ use super::damage::{Damage, is_bare_stream};
 use super::mpeg::MpegWatch;
 use super::opus::OpusDecoder;
 use super::reader::{self, is_system_failure};
-use super::{FORMAT_CHANGE_NOTE, MonoOutput, SampleSink};
+use super::{FORMAT_CHANGE_NOTE, Output, SampleSink};
 use crate::AudioError;
 
 /// A reader that fails this often in a row is stuck.
@@ -103,7 +103,7 @@ impl<'a> Track<'a> {
         }
     }
 
-    pub fn decode<S: SampleSink>(mut self, output: &mut MonoOutput<S>) -> Result<(), AudioError> {
+    pub fn decode<S: SampleSink>(mut self, output: &mut Output<S>) -> Result<(), AudioError> {
         let is_mpeg = [codecs::CODEC_ID_MP1, codecs::CODEC_ID_MP2, codecs::CODEC_ID_MP3]
             .contains(&self.parameters.codec);
         let mut damage = Damage { mpeg: is_mpeg.then(MpegWatch::default), ..Damage::default() };

@@ -1,4 +1,4 @@
-//! Any number of channels to one.
+//! Any number of channels to one or two.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
@@ -20,26 +20,43 @@ pub(super) struct Downmixer {
 impl Downmixer {
     /// Mixes one plane a channel. `positions` is their WAVE speaker mask, or 0 if unknown.
     pub fn mix(&mut self, planes: &[Vec<f32>], positions: u64, rate_hz: u32) -> &[f32] {
-        let (left, right) = match planes {
-            [] => return &[],
-            [only] => (only, only),
-            [left, right] => (left, right),
-            _ => {
-                fold_to_stereo(planes, positions, &mut self.stereo);
-                (&self.stereo[0], &self.stereo[1])
-            }
-        };
+        let [left, right] = sides(planes, positions, &mut self.stereo);
         let seconds = left.len() as f32 / rate_hz as f32;
         let correlation = self.correlation * (-seconds / POLARITY_MEMORY_SECONDS).exp();
         self.correlation = finite(correlation + dot(left, right));
         let right_gain = if self.correlation < 0.0 { -0.5 } else { 0.5 };
         self.mono.clear();
-        self.mono.extend(left.iter().zip(right).map(|(left, right)| {
-            let sample = 0.5 * left + right_gain * right;
-            if sample.abs() <= MAX_SAMPLE { sample } else { 0.0 }
-        }));
+        self.mono.extend(
+            left.iter().zip(right).map(|(left, right)| ordinary(0.5 * left + right_gain * right)),
+        );
         &self.mono
     }
+
+    /// The same to left and right.
+    pub fn stereo(&mut self, planes: &[Vec<f32>], positions: u64) -> [Vec<f32>; 2] {
+        sides(planes, positions, &mut self.stereo)
+            .map(|side| side.iter().copied().map(ordinary).collect())
+    }
+}
+
+fn sides<'a>(
+    planes: &'a [Vec<f32>],
+    positions: u64,
+    folded: &'a mut [Vec<f32>; 2],
+) -> [&'a [f32]; 2] {
+    match planes {
+        [] => [&[], &[]],
+        [only] => [only, only],
+        [left, right] => [left, right],
+        _ => {
+            fold_to_stereo(planes, positions, folded);
+            [&folded[0], &folded[1]]
+        }
+    }
+}
+
+fn ordinary(sample: f32) -> f32 {
+    if sample.abs() <= MAX_SAMPLE { sample } else { 0.0 }
 }
 
 fn finite(value: f32) -> f32 {

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{MonoOutput, SampleSink};
+use super::{Output, SampleSink};
 use crate::AudioError;
 
 const RATE_HZ: u32 = 48_000;
@@ -18,7 +18,7 @@ const DEMUXERS: &str = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,dtshd,eac3,f
 /// Decodes the default audio track. `otherwise` is the error so far, kept unless ffmpeg knows better.
 pub(super) fn decode<S: SampleSink>(
     path: &Path,
-    output: &mut MonoOutput<S>,
+    output: &mut Output<S>,
     otherwise: AudioError,
 ) -> Result<(), AudioError> {
     // The prefix stops a name with a colon or a leading dash from being read as a URL or an option.
@@ -64,7 +64,7 @@ pub(super) fn decode<S: SampleSink>(
     })
 }
 
-fn copy<S: SampleSink>(mut pipe: impl Read, output: &mut MonoOutput<S>) -> Result<(), AudioError> {
+fn copy<S: SampleSink>(mut pipe: impl Read, output: &mut Output<S>) -> Result<(), AudioError> {
     let mut bytes = Vec::new();
     let mut planes = [Vec::new(), Vec::new()];
     loop {

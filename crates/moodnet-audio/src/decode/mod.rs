@@ -1,4 +1,4 @@
-//! Files to mono samples, as a stream.
+//! Files to samples, as a stream.
 
 mod builtin;
 mod container;
@@ -7,6 +7,7 @@ mod downmix;
 mod ffmpeg;
 mod mpeg;
 mod opus;
+mod output;
 mod reader;
 mod resample;
 
@@ -17,16 +18,17 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::AudioError;
 use container::AudioFile;
-use downmix::Downmixer;
-use resample::Resampler;
+use output::{Form, Output};
 
 /// The longest audio that is decoded.
 pub const MAX_HOURS: u32 = 48;
-const SAMPLE_RATES_HZ: std::ops::RangeInclusive<u32> = 1_000..=768_000;
 
 /// Receives a file's samples in order.
 pub trait SampleSink {
-    /// Takes the next samples.
+    /// Gives the rate and the channels of all the samples, before the first.
+    fn start(&mut self, _rate_hz: u32, _channels: usize) {}
+
+    /// Takes the next samples. Those of two channels take turns.
     fn push(&mut self, samples: &[f32]);
 
     /// Says which rate the next samples have in the file, which limits their bandwidth.
@@ -64,15 +66,32 @@ pub fn decode<S: SampleSink>(
     rate_hz: u32,
     new_sink: impl Fn() -> S,
 ) -> Result<Decoded<S>, AudioError> {
+    decode_as(path, Form::Mono { rate_hz }, new_sink)
+}
+
+/// The same at the file's own sample rate, in mono if it is mono and else in stereo. What `ffmpeg`
+/// decodes is stereo at 48 kHz.
+pub fn decode_channels<S: SampleSink>(
+    path: &Path,
+    new_sink: impl Fn() -> S,
+) -> Result<Decoded<S>, AudioError> {
+    decode_as(path, Form::AsStored, new_sink)
+}
+
+fn decode_as<S: SampleSink>(
+    path: &Path,
+    form: Form,
+    new_sink: impl Fn() -> S,
+) -> Result<Decoded<S>, AudioError> {
     let file = AudioFile::open(path)?;
     let through_ffmpeg = |otherwise: AudioError| {
-        let mut output = MonoOutput::new(rate_hz, new_sink());
+        let mut output = Output::new(form, new_sink());
         ffmpeg::decode(path, &mut output, otherwise).map(|()| output.finish())
     };
     if let Some(format) = file.foreign_format() {
         return through_ffmpeg(AudioError::NeedsFfmpeg(format.into()));
     }
-    let mut output = MonoOutput::new(rate_hz, new_sink());
+    let mut output = Output::new(form, new_sink());
     let track = match builtin::Track::open(&file) {
         Ok(track) => track,
         Err(error @ (AudioError::Io(_) | AudioError::NoAudioTrack)) => return Err(error),
@@ -124,76 +143,6 @@ pub fn fingerprint(path: &Path) -> Result<u64, AudioError> {
             0 => return Ok(hash.digest()),
             length => hash.update(&block[..length]),
         }
-    }
-}
-
-/// What every decoder writes to: it mixes down, resamples and feeds the sink.
-struct MonoOutput<S> {
-    sink: S,
-    rate_hz: u32,
-    downmixer: Downmixer,
-    resampler: Option<Resampler>,
-    duration: f64,
-    notes: Vec<String>,
-}
-
-impl<S: SampleSink> MonoOutput<S> {
-    fn new(rate_hz: u32, sink: S) -> Self {
-        let downmixer = Downmixer::default();
-        Self { sink, rate_hz, downmixer, resampler: None, duration: 0.0, notes: Vec::new() }
-    }
-
-    /// Takes one plane a channel. `positions` is their WAVE speaker mask, or 0 if unknown.
-    fn push(
-        &mut self,
-        planes: &[Vec<f32>],
-        positions: u64,
-        rate_hz: u32,
-    ) -> Result<(), AudioError> {
-        let resampler = match &mut self.resampler {
-            Some(resampler) if resampler.source_hz == rate_hz => resampler,
-            _ => self.switch_rate(rate_hz).map(|resampler| self.resampler.insert(resampler))?,
-        };
-        let mono = self.downmixer.mix(planes, positions, rate_hz);
-        resampler.push(mono, &mut self.sink);
-        self.duration += mono.len() as f64 / f64::from(rate_hz);
-        if self.duration > f64::from(MAX_HOURS) * 3600.0 {
-            let message = format!("the audio is longer than the limit of {MAX_HOURS} hours");
-            return Err(AudioError::OverLimit(message));
-        }
-        Ok(())
-    }
-
-    fn switch_rate(&mut self, rate_hz: u32) -> Result<Resampler, AudioError> {
-        if !SAMPLE_RATES_HZ.contains(&rate_hz) {
-            return Err(AudioError::OverLimit(format!(
-                "its sample rate of {rate_hz} Hz is outside the limits of {} to {} Hz",
-                SAMPLE_RATES_HZ.start(),
-                SAMPLE_RATES_HZ.end()
-            )));
-        }
-        if let Some(previous) = self.resampler.take() {
-            previous.finish(&mut self.sink);
-            self.note(FORMAT_CHANGE_NOTE);
-        }
-        if rate_hz < self.rate_hz {
-            self.note("the low sample rate cuts off the treble, so the scores are less certain");
-        }
-        self.sink.set_source_rate(rate_hz);
-        Ok(Resampler::new(rate_hz, self.rate_hz))
-    }
-
-    fn note(&mut self, note: &str) {
-        if !self.notes.iter().any(|known| known == note) {
-            self.notes.push(note.to_owned());
-        }
-    }
-
-    fn finish(mut self) -> Decoded<S> {
-        if let Some(resampler) = self.resampler {
-            resampler.finish(&mut self.sink);
-        }
-        Decoded { sink: self.sink, duration: self.duration, notes: self.notes }
     }
 }
 

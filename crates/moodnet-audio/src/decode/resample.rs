@@ -10,7 +10,7 @@ const BLOCKS_PER_SECOND: usize = 25;
 
 pub(super) struct Resampler {
     pub source_hz: u32,
-    target_hz: u32,
+    pub target_hz: u32,
     /// `None` when the rates are equal.
     filter: Option<Fft<f32>>,
     pending: Vec<f32>,
