@@ -1,4 +1,4 @@
-"""Times MoodNet in PyTorch or ONNX Runtime, and prints each round's seconds."""
+"""Times a network in PyTorch or ONNX Runtime, and prints each round's seconds."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
+import chen_li_torch
 from moodnet_torch import AUDIO_SHAPE, CLASSES, LYRICS_SHAPE, MoodNet
 
 CORES = len(os.sched_getaffinity(0))
@@ -21,18 +22,26 @@ def draw(batch: int) -> tuple[Tensor, Tensor]:
     return 2 * torch.rand(batch, *AUDIO_SHAPE) - 1, 2 * torch.rand(batch, *LYRICS_SHAPE) - 1
 
 
-def training_step(network: MoodNet, batch: int, options: list[str]) -> Job:
+def draw_side(side: chen_li_torch.Side, batch: int) -> tuple[Tensor, Tensor]:
+    """A clip of three tiles, or lyrics that all have the most words and so need no padding."""
+    rows = side.tile_rows * (3 if side == chen_li_torch.AUDIO else 1)
+    shapes = [(side.flat,), (rows, side.columns, side.channels)]
+    flat, sequence = (2 * torch.rand(batch, *shape) - 1 for shape in shapes)
+    return flat, sequence
+
+
+def training_step(network: torch.nn.Module, labels: Tensor, options: list[str]) -> Job:
     layout = torch.channels_last if "channels-last" in options else torch.contiguous_format
     for weights in network.parameters():
         if weights.dim() == 4:
             weights.data = weights.data.to(memory_format=layout)
     optimizer = torch.optim.Adam(network.parameters(), lr=1e-4, fused=True)
     forward = torch.compile(network) if "compiled" in options else network
-    labels = torch.arange(batch) % CLASSES
+    is_moodnet = isinstance(network, MoodNet)
 
-    def step(audio: Tensor, lyrics: Tensor) -> None:
+    def step(*inputs: Tensor) -> None:
         with torch.autocast("cpu", torch.bfloat16, enabled="bf16" in options):
-            logits = forward(audio.to(memory_format=layout), lyrics.to(memory_format=layout))
+            logits = forward(*(x.to(memory_format=layout) if is_moodnet else x for x in inputs))
             loss = torch.nn.functional.cross_entropy(logits, labels)
         torch.autograd.backward(loss)
         optimizer.step()
@@ -58,7 +67,8 @@ def onnx_inference(network: MoodNet, batch: int, folder: Path) -> Job:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=["train", "infer"])
-    for name in ["blocks", "batch", "rounds"]:
+    parser.add_argument("network", help="MoodNet's blocks, or audio or lyrics for Chen and Li's")
+    for name in ["batch", "rounds"]:
         parser.add_argument(name, type=int)
     parser.add_argument("options", nargs="*", help="channels-last, bf16, compiled")
     parser.add_argument("--folder", type=Path, default=Path(), help="where the ONNX file goes")
@@ -66,13 +76,19 @@ def main() -> None:
 
     torch.manual_seed(0)
     torch.set_num_threads(CORES)
-    network = MoodNet(arguments.blocks, width=1.0, dropout=0.2, batch_norm=False)
-    if arguments.job == "train":
-        job = training_step(network, arguments.batch, arguments.options)
+    side = {"audio": chen_li_torch.AUDIO, "lyrics": chen_li_torch.LYRICS}.get(arguments.network)
+    songs = torch.arange(arguments.batch)
+    if side:
+        labels = songs % chen_li_torch.CLASSES
+        job = training_step(chen_li_torch.Combined([side]), labels, arguments.options)
     else:
-        job = onnx_inference(network, arguments.batch, arguments.folder)
+        network = MoodNet(int(arguments.network), width=1.0, dropout=0.2, batch_norm=False)
+        if arguments.job == "train":
+            job = training_step(network, songs % CLASSES, arguments.options)
+        else:
+            job = onnx_inference(network, arguments.batch, arguments.folder)
     for _ in range(arguments.rounds):
-        inputs = draw(arguments.batch)
+        inputs = draw_side(side, arguments.batch) if side else draw(arguments.batch)
         start = time.perf_counter()
         job(*inputs)
         print(time.perf_counter() - start)

@@ -1,4 +1,4 @@
-"""Times full-size MoodNet beside PyTorch and ONNX Runtime. See docs/speed.md."""
+"""Times the full-size networks beside PyTorch and ONNX Runtime. See docs/speed.md."""
 
 import argparse
 import os
@@ -13,6 +13,10 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent.parent
 OURS = ROOT / "target/release/examples/network_speed"
 PEER = [sys.executable, str(ROOT / "benchmarks/network_peer.py")]
+NETWORKS = {
+    **{blocks: f"MoodNet-{blocks}" for blocks in "435"},
+    **{side: f"Chen and Li's {side} network" for side in ["audio", "lyrics"]},
+}
 WARM_UP = 2
 ROUNDS = {16: 5, 1: 20}
 # With this, glibc keeps freed memory in huge pages, which spares PyTorch most of its page faults.
@@ -48,10 +52,10 @@ def measure(command: list[str], extra_environment: Mapping[str, str]) -> Result:
     return Result(statistics.median(rounds), int(output.stderr.split()[-1]) / 1000)
 
 
-def compare(job: str, blocks: int, batch: int, settings: list[str], folder: str) -> str:
+def compare(job: str, network: str, batch: int, settings: list[str], folder: str) -> str:
     """Prints moodnet and each of the peer's settings, and returns the fastest of those."""
-    arguments = [job, str(blocks), str(batch), str(WARM_UP + ROUNDS[batch])]
-    print(f"MoodNet-{blocks}, {job}, batch {batch}")
+    arguments = [job, network, str(batch), str(WARM_UP + ROUNDS[batch])]
+    print(f"{NETWORKS[network]}, {job}, batch {batch}")
     peers = {}
     for setting in settings:
         options = setting.split()
@@ -68,8 +72,9 @@ def compare(job: str, blocks: int, batch: int, settings: list[str], folder: str)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--blocks", type=int, nargs="+", default=[4, 3, 5])
-    depths = parser.parse_args().blocks
+    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
+    networks = parser.parse_args().networks
+    depths = [network for network in networks if network.isdigit()]
     build = ["cargo", "build", "--quiet", "--release", "--example", "network_speed"]
     subprocess.run(build, cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -80,6 +85,8 @@ def main() -> None:
                 settings = [compare("train", blocks, batch, settings, folder)]
             for blocks in depths:
                 compare("infer", blocks, batch, [""], folder)
+            for side in (network for network in networks if network not in depths):
+                compare("train", side, batch, SETTINGS, folder)
 
 
 if __name__ == "__main__":

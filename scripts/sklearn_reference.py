@@ -1,4 +1,4 @@
-"""Writes scikit-learn's TF-IDF, logistic regression and metrics for small seeded inputs."""
+"""Writes scikit-learn's word features, classifiers and metrics for small seeded inputs."""
 
 import json
 from pathlib import Path
@@ -8,8 +8,11 @@ import sklearn
 from numpy.typing import NDArray
 from scipy import stats
 from sklearn import metrics
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_selection import chi2
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 
 CRATES = Path(__file__).parent.parent / "crates"
 RANDOM = np.random.default_rng(0)
@@ -76,11 +79,40 @@ def paired() -> dict[str, object]:
     return {"songs": songs, "difference": test.statistic, "p_value": test.pvalue}
 
 
+def chi_squared() -> dict[str, object]:
+    texts = [" ".join(f"w{word}" for word in RANDOM.zipf(1.5, 8) % 12) for _ in range(20)]
+    classes, vectorizer = RANDOM.choice(3, 20), CountVectorizer(binary=True).fit(texts)
+    found, _ = chi2(vectorizer.transform(texts), classes)
+    words = dict(zip(vectorizer.get_feature_names_out(), found.round(9), strict=True))
+    return {"texts": texts, "classes": classes.tolist(), "scores": words}
+
+
+def shallow() -> dict[str, object]:
+    """Uneven classes that overlap, in rows with some zeros. The first half is for training."""
+    classes = RANDOM.choice(4, 800, p=[0.4, 0.3, 0.2, 0.1])
+    rows = RANDOM.normal(size=(800, 9)) + 0.8 * RANDOM.normal(size=(4, 9))[classes]
+    rows = (rows * (RANDOM.random(rows.shape) < 0.8)).round(1)
+    training, test = (rows[:400], classes[:400]), (rows[400:], classes[400:])
+    gamma = 1 / np.mean(np.sum(rows[:400] ** 2, axis=1))
+    svm = SVC(C=2, gamma=gamma, class_weight="balanced", break_ties=True).fit(*training)
+    forest = RandomForestClassifier(300, class_weight="balanced", random_state=0).fit(*training)
+    return {
+        "rows": rows.tolist(),
+        "classes": classes.tolist(),
+        "svm_decisions": svm.decision_function(rows[400:440]).round(4).tolist(),
+        "svm_accuracy": svm.score(*test),
+        "forest_accuracy": forest.score(*test),
+    }
+
+
 def write(crate: str, **cases: object) -> None:
     text = json.dumps({"scikit-learn": sklearn.__version__, **cases})
     (CRATES / crate / "tests/reference/sklearn.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":
-    write("moodnet-lyrics", tf_idf=tf_idf())
-    write("moodnet-train", logistic=logistic(), metrics=scores(), paired=paired())
+    words = tf_idf()
+    write(
+        "moodnet-train", logistic=logistic(), metrics=scores(), paired=paired(), shallow=shallow()
+    )
+    write("moodnet-lyrics", tf_idf=words, chi_squared=chi_squared())

@@ -36,10 +36,15 @@ def channels_last(tensor: Tensor) -> Tensor:
     return tensor.permute({4: (2, 3, 1, 0), 2: (1, 0), 1: (0,)}[tensor.dim()])
 
 
+def projections(tensor: Tensor) -> list[float]:
+    """Its length, and then its projections."""
+    values = tensor.flatten().double()
+    found = [values @ noise(seed, len(values)).double() for seed in range(PROJECTIONS)]
+    return [float(f"{value:.7g}") for value in [values.norm(), *found]]
+
+
 def summary(tensor: Tensor) -> list[float]:
-    values = channels_last(tensor.detach()).flatten().double()
-    projections = [values @ noise(seed, len(values)).double() for seed in range(PROJECTIONS)]
-    return [float(f"{value:.7g}") for value in [values.norm(), *projections]]
+    return projections(channels_last(tensor.detach()))
 
 
 def tensors(network: MoodNet) -> Iterator[Tensor]:

@@ -7,8 +7,9 @@ use moodnet::Model;
 const DATASET_HELP: &str = "A CSV file (columns: audio, lyrics, artist and one or more labels), a \
     folder that holds a folder for each label, or a copy of MIREX, 4Q, MERGE, DEAM, \
     MoodyLyrics4Q, NJU or the Million Song Dataset's Last.fm tags";
-const RECIPES: &str = "`builtin`, `audio-only`, `lyrics-only`, `moodnet-3`, `moodnet-4`, `moodnet-5` \
-    (these three also with `-audio` or `-lyrics`), or a TOML file";
+const RECIPES: &str = "`builtin`; MoodNet's `moodnet-3`, `moodnet-4` or `moodnet-5`; Chen and Li's \
+    `stacking`, `decision`, `combined`, `cnn`, `lstm`, `cnn-lstm`, `svm` or `forest`; any that is not \
+    a fusion with `-audio` or `-lyrics`; or a TOML file";
 
 /// Tells the mood of a song from its audio and its lyrics
 #[derive(Parser)]
@@ -53,6 +54,7 @@ pub enum Command {
   moodnet evaluate songs.csv --recipe builtin --recipe audio-only
   moodnet evaluate songs.csv --model builtin
   moodnet evaluate mirex --recipe moodnet-4-audio --set network.width=0.25 --report report.html
+    moodnet evaluate 4q --recipe chen-li-table-2 --split holdout
   moodnet evaluate songs.csv --export-folds folds.csv
   moodnet evaluate songs.csv --import-folds folds.csv --predictions mine.csv")]
     Evaluate(Evaluate),
@@ -62,6 +64,17 @@ pub enum Command {
   moodnet features song.mp3
   moodnet features ~/Music --only descriptors --format csv --out features")]
     Features(Features),
+
+    /// Part songs into their voice and their backing
+    #[command(after_help = "Examples:
+  moodnet separate song.mp3
+  moodnet separate album --out stems")]
+    Separate(Separate),
+
+    /// Train a separator on recordings of voices and backings, and say how good it is
+    #[command(after_help = "Example:
+  moodnet train-separator stems --music instrumentals --out mine.safetensors")]
+    TrainSeparator(TrainSeparator),
 }
 
 #[derive(Args)]
@@ -107,7 +120,7 @@ pub struct Train {
 #[derive(Args)]
 pub struct Evaluate {
     #[arg(long, default_value = "builtin", value_name = "NAME|FILE")]
-    #[arg(help = format!("{RECIPES}. May be repeated, for a comparison"))]
+    #[arg(help = format!("{RECIPES}. May be repeated, for a comparison. `chen-li-figure-8` and `chen-li-table-2` to `-5` name all of an experiment's recipes"))]
     pub recipe: Vec<String>,
 
     /// Score this trained model (`builtin` or a file) in place of a recipe
@@ -147,7 +160,7 @@ pub struct Learning {
     #[arg(
         long,
         value_name = "FILE",
-        help = "GloVe or word2vec vectors. A network needs them, and other models then read words that the songs lack"
+        help = "GloVe or word2vec vectors. MoodNet needs them, and other models then read words that the songs lack"
     )]
     pub word_vectors: Option<PathBuf>,
 
@@ -209,6 +222,50 @@ pub struct Features {
     /// Write only this. May be repeated [default: all]
     #[arg(long, value_enum, value_delimiter = ',')]
     pub only: Vec<FeatureKind>,
+}
+
+#[derive(Args)]
+pub struct Separate {
+    /// Audio files, or folders to search
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+
+    /// The folder to write NAME.voice.wav and NAME.backing.wav in
+    #[arg(long, short, value_name = "FOLDER", default_value = ".")]
+    pub out: PathBuf,
+
+    /// Replace files of those names
+    #[arg(long)]
+    pub overwrite: bool,
+
+    /// A file that `moodnet train-separator` wrote [default: the built-in one]
+    #[arg(long, value_name = "FILE")]
+    pub separator: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct TrainSeparator {
+    #[arg(value_name = "FOLDER")]
+    #[arg(
+        help = "Pairs of audio files named like SINGER_SONG.voice.wav and SINGER_SONG.backing.wav"
+    )]
+    pub stems: PathBuf,
+
+    /// Music without singing, to mix the voices over. May be repeated
+    #[arg(long, value_name = "FOLDER")]
+    pub music: Vec<PathBuf>,
+
+    /// Where to write the separator
+    #[arg(long, short, value_name = "FILE")]
+    pub out: PathBuf,
+
+    /// How many batches of mixtures to learn from
+    #[arg(long, value_name = "N", default_value_t = 16_000, value_parser = value_parser!(u32).range(1..))]
+    pub steps: u32,
+
+    /// Decides the network's start and the mixtures
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -9,6 +9,7 @@ use moodnet_train::REPORT_START;
 #[derive(Clone, Copy)]
 pub enum Destination {
     Model,
+    Separator,
     Report,
 }
 
@@ -18,6 +19,7 @@ impl Destination {
         let (name, start, skipped) = match self {
             // A safetensors file starts with its header's length in 64 bits.
             Self::Model => ("model", r#"{"__metadata__":{"moodnet":"#, 8),
+            Self::Separator => ("separator", r#"{"__metadata__":{"moodnet-separator":"#, 8),
             Self::Report => ("report", REPORT_START, 0),
         };
         if !std::path::absolute(path).is_ok_and(|path| path.with_file_name("").is_dir()) {

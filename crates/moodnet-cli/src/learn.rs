@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use etcetera::BaseStrategy;
 use moodnet::model::Modality;
-
+use moodnet::recipe::Method;
 use moodnet::{Error, Recipe, write_whole};
 use moodnet_train::{
     Corpus, Dataset, DatasetOptions, Evaluation, FeatureCache, Needs, OwnFeatures, Part, Protocol,
@@ -19,7 +19,8 @@ use crate::{Completion, UsageError, progress};
 
 pub fn train(arguments: &Train) -> anyhow::Result<Completion> {
     let Train { out, recipe, learning } = arguments;
-    let trainers = learning.trainers(std::slice::from_ref(recipe))?;
+    let recipe = Recipe::load(recipe, &learning.overrides())?;
+    let trainers = [Trainer::new(recipe, learning.word_vectors.as_deref(), learning.seed)?];
     let trainer = &trainers[0];
     trainer.check_trainable()?;
     Destination::Model.check(out)?;
@@ -92,6 +93,10 @@ fn score_methods(arguments: &Evaluate) -> anyhow::Result<(Corpus, Vec<Evaluation
         print::message(&format!("Wrote {}.", path.display()));
     }
     let mut succeeded = |result: Result<(Evaluation, Vec<String>), TrainError>| {
+        if let (Err(TrainError::Unsuited(reason)), 2..) = (&result, trainers.len()) {
+            print::warning(reason);
+            return None;
+        }
         if result.as_ref().map_or(true, |(_, problems)| !problems.is_empty()) {
             completion = Completion::SomeFailed;
         }
@@ -128,10 +133,16 @@ fn show(evaluations: &[Evaluation], format: ScoreFormat) -> io::Result<()> {
 }
 
 impl Learning {
+    fn overrides(&self) -> Vec<String> {
+        self.set
+            .iter()
+            .cloned()
+            .chain(self.epochs.map(|epochs| format!("training.epochs={epochs}")))
+            .collect()
+    }
+
     fn trainers(&self, recipes: &[String]) -> Result<Vec<Trainer>, TrainError> {
-        let epochs = self.epochs.map(|epochs| format!("training.epochs={epochs}"));
-        let overrides: Vec<String> = self.set.iter().cloned().chain(epochs).collect();
-        let recipes = Recipe::load_all(recipes, &overrides)?.into_iter();
+        let recipes = Recipe::load_all(recipes, &self.overrides())?.into_iter();
         recipes
             .map(|recipe| Trainer::new(recipe, self.word_vectors.as_deref(), self.seed))
             .collect()
@@ -181,8 +192,10 @@ impl Learning {
             print::warnings(&notes);
         }
         anyhow::ensure!(!corpus.label_sets.is_empty(), "there are no labelled songs to learn from");
-        let reads_words = recipes().any(|recipe| {
-            recipe.uses(Modality::Lyrics) && OwnFeatures::of(recipe).lyrics.is_none()
+        let reads_words = recipes().flat_map(Recipe::parts).any(|recipe| {
+            !matches!(recipe.method, Method::Shallow(_))
+                && recipe.uses(Modality::Lyrics)
+                && OwnFeatures::of(recipe).lyrics.is_none()
         });
         if reads_words
             && self.word_vectors.is_none()

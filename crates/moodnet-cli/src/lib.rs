@@ -5,8 +5,10 @@ mod arguments;
 mod destination;
 mod features;
 mod learn;
+mod outputs;
 mod print;
 mod progress;
+mod separate;
 
 use std::ffi::OsString;
 use std::io;
@@ -76,5 +78,7 @@ fn dispatch(cli: &Cli, words: &[OsString]) -> anyhow::Result<Completion> {
         Command::Train(arguments) => learn::train(arguments),
         Command::Evaluate(arguments) => learn::evaluate(arguments, words),
         Command::Features(arguments) => features::run(arguments),
+        Command::Separate(arguments) => separate::run(arguments),
+        Command::TrainSeparator(arguments) => separate::train(arguments),
     })
 }

@@ -1,12 +1,15 @@
 //! Times a full-size network on random inputs, for `benchmarks/network_speed.py`.
 //!
-//! Takes `train` or `infer`, the blocks, the batch size and the rounds. Prints each round's seconds.
+//! Takes `train` or `infer`, the network, the batch size and the rounds. The network is a number of
+//! `MoodNet` blocks, or `audio` or `lyrics` for Chen and Li's. Prints each round's seconds.
 
 use std::time::Instant;
 
 use moodnet::model::Sides;
-use moodnet::network::{Architecture, Grid, Layers, Pass};
-use moodnet_audio::{MEL_BANDS, MEL_WINDOW_FRAMES};
+use moodnet::network::{Architecture, Forward, Grid, Layers, Network, Pass, Source};
+use moodnet::recipe::{Method, Recipe};
+use moodnet::voting::{Combined, CombinedArchitecture, TextSize};
+use moodnet_audio::{CLIP_DESCRIPTORS, MEL_BANDS, MEL_WINDOW_FRAMES, TILE_SIDE};
 use moodnet_train::Learner;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -15,41 +18,75 @@ use rand_chacha::ChaCha8Rng;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const CLASSES: usize = 5;
+const TEXT: TextSize = TextSize { terms: 1000, dimensions: 100, words: 256 };
+const CLIP_VALUES: usize = CLIP_DESCRIPTORS + 3 * TILE_SIDE * TILE_SIDE * 3;
 const GRID: Grid = Grid { dimensions: 100, words: 10, lines: 20 };
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     mimalloc::option_set(mimalloc::sys::mi_option_arena_eager_commit, 0);
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10_000);
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [job, blocks, batch, rounds] = &arguments[..] else {
-        return Err("usage: network_speed train|infer BLOCKS BATCH ROUNDS".into());
+    let [job, network, batch, rounds] = &arguments[..] else {
+        return Err("usage: network_speed train|infer BLOCKS|audio|lyrics BATCH ROUNDS".into());
     };
-    let layers = Layers { blocks: blocks.parse()?, width: 1.0, dropout: 0.2, batch_norm: false };
-    let architecture = Architecture { layers, frames: Some(MEL_WINDOW_FRAMES), grid: Some(GRID) };
-    let (batch, mut random) = (batch.parse()?, ChaCha8Rng::seed_from_u64(0));
-    let mut learner = Learner::new(&architecture, &[CLASSES], &mut random)?;
-    for _ in 0..rounds.parse()? {
-        let mut draw = |count: usize| {
-            Some((0..count).map(|_| random.random_range(-1.0..1.0)).collect::<Vec<f32>>())
+    let job = Job { trains: job == "train", batch: batch.parse()?, rounds: rounds.parse()? };
+    if let Ok(blocks) = network.parse() {
+        let layers = Layers { blocks, width: 1.0, dropout: 0.2, batch_norm: false };
+        let architecture =
+            Architecture { layers, frames: Some(MEL_WINDOW_FRAMES), grid: Some(GRID) };
+        let sizes = Sides {
+            audio: Some(MEL_BANDS * MEL_WINDOW_FRAMES),
+            lyrics: Some(GRID.dimensions * GRID.words * GRID.lines),
         };
-        let song = |_| Sides {
-            audio: draw(MEL_BANDS * MEL_WINDOW_FRAMES),
-            lyrics: draw(GRID.dimensions * GRID.words * GRID.lines),
-        };
-        let songs: Vec<_> = (0..batch).map(song).collect();
-        let songs: Vec<_> = songs.iter().map(|song| song.as_ref().map(Vec::as_slice)).collect();
-        let targets = (0..batch * CLASSES)
-            .map(|index| f32::from(index / CLASSES % CLASSES == index % CLASSES))
-            .collect();
-
-        let start = Instant::now();
-        if job == "train" {
-            learner.step(&songs, &[targets], 1e-4, &mut random, |_, _| ())?;
-        } else {
-            learner.network.forward(&songs, &mut Pass::Predicting)?;
-        }
-        println!("{}", start.elapsed().as_secs_f64());
+        return Ok(job.time(|source| Network::new(&architecture, &[5], source), 5, sizes)?);
     }
-    Ok(())
+    let Method::Combined(recipe) = Recipe::load("combined", &[])?.method else {
+        return Err("`combined` is not the combined network".into());
+    };
+    let listens = network == "audio";
+    let architecture =
+        CombinedArchitecture { layers: recipe.network, listens, text: (!listens).then_some(TEXT) };
+    let sizes = Sides {
+        audio: listens.then_some(CLIP_VALUES),
+        lyrics: architecture.text.map(|text| text.terms + text.words * text.dimensions),
+    };
+    Ok(job.time(|source| Combined::new(&architecture, &[4], source), 4, sizes)?)
+}
+
+struct Job {
+    trains: bool,
+    batch: usize,
+    rounds: usize,
+}
+
+impl Job {
+    /// `sizes` has the number of values in each side's input.
+    fn time<N: Forward>(
+        &self,
+        build: impl Fn(&mut Source<'_>) -> candle_core::Result<N>,
+        classes: usize,
+        sizes: Sides<usize>,
+    ) -> candle_core::Result<()> {
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let mut learner = Learner::new(build, &mut random)?;
+        for _ in 0..self.rounds {
+            let mut draw = |count: usize| {
+                (0..count).map(|_| random.random_range(-1.0..1.0)).collect::<Vec<f32>>()
+            };
+            let songs: Vec<_> = (0..self.batch).map(|_| sizes.map(&mut draw)).collect();
+            let songs: Vec<_> = songs.iter().map(|song| song.as_ref().map(Vec::as_slice)).collect();
+            let targets = (0..self.batch * classes)
+                .map(|index| f32::from(index / classes % classes == index % classes))
+                .collect();
+
+            let start = Instant::now();
+            if self.trains {
+                learner.step(&songs, &[targets], 1e-4, &mut random, |_, _| ())?;
+            } else {
+                learner.network.forward(&songs, &mut Pass::Predicting)?;
+            }
+            println!("{}", start.elapsed().as_secs_f64());
+        }
+        Ok(())
+    }
 }

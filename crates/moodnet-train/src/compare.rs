@@ -25,6 +25,8 @@ pub struct Comparison {
     pub macro_f1: Estimate,
     /// The share of songs that are right.
     pub accuracy: Estimate,
+    /// That share for each label, which is its recall.
+    pub label_accuracy: Vec<(String, f64)>,
     /// `None` for the first method.
     pub difference: Option<Difference>,
 }
@@ -82,7 +84,7 @@ pub fn compare(evaluations: &mut [Evaluation], corpus: &Corpus, seed: u64) {
         let repeats = first.iter().map(|outcome| outcome.song.1).collect::<BTreeSet<_>>().len();
         let row = |&(method, outcomes): &(usize, &[Outcome])| {
             let outcomes = shared(outcomes);
-            let Score { songs, macro_f1, accuracy, .. } =
+            let Score { songs, macro_f1, accuracy, classes, .. } =
                 Score::of(&outcomes, &labels.classes, repeats, seed);
             let difference = (method != first_method).then(|| {
                 let (macro_f1, p_value) =
@@ -90,7 +92,20 @@ pub fn compare(evaluations: &mut [Evaluation], corpus: &Corpus, seed: u64) {
                 Difference { against: evaluations[first_method].name.clone(), macro_f1, p_value }
             });
             let (dataset, labels) = (corpus.datasets[dataset].clone(), labels.name.clone());
-            (method, Comparison { dataset, labels, songs, macro_f1, accuracy, difference })
+            let label_accuracy =
+                classes.into_iter().map(|class| (class.label, class.recall.value)).collect();
+            (
+                method,
+                Comparison {
+                    dataset,
+                    labels,
+                    songs,
+                    macro_f1,
+                    accuracy,
+                    label_accuracy,
+                    difference,
+                },
+            )
         };
         if !first.is_empty() {
             rows.par_extend(methods.par_iter().map(row));

@@ -34,7 +34,7 @@ pub struct Corpus {
     pub rare_labels: Vec<(String, String, usize)>,
     /// Where each of the songs' [`Example::own`] is from.
     pub own_features: Vec<OwnFeatures>,
-    /// Holds the songs' spectrograms and lines.
+    /// Holds the songs' spectrograms, clips and lines.
     pub cache: FeatureCache,
 }
 
@@ -64,11 +64,7 @@ impl Corpus {
             label_sets: label_sets(entries.iter().map(|(_, entry)| *entry)),
             problems: datasets.iter().flat_map(|dataset| dataset.problems.clone()).collect(),
             own_features: needs.own_features.clone(),
-            cache: if needs.spectrograms || needs.lines {
-                cache.writable()?
-            } else {
-                cache.clone()
-            },
+            cache: if needs.lines { cache.writable()? } else { cache.clone() },
             ..Self::default()
         };
         let stage = Stage::start("Reading songs", entries.len(), progress)?;

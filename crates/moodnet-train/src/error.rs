@@ -7,6 +7,9 @@ pub enum TrainError {
     /// The songs are too few, or do not suit the recipe or model.
     #[error("{0}")]
     Data(String),
+    /// The recipe is for other labels. A comparison goes on without it.
+    #[error("{0}")]
+    Unsuited(String),
     /// A network's loss or weights are no longer ordinary numbers.
     #[error("{0}")]
     Diverged(String),

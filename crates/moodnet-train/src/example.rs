@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use moodnet::model::{Classifier, Modality};
-
+use moodnet::recipe::Method;
 use moodnet::{Error, Model, Recipe, contain_panic};
+use moodnet_audio::AudioFeatures;
 use moodnet_lyrics::{Language, Lyrics, LyricsFinder, artist_tag};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -31,8 +32,8 @@ pub struct Example {
     pub descriptors: Option<Vec<f32>>,
     /// Its lyrics' words: empty if it came with a text that is not lyrics.
     pub words: Option<Vec<String>>,
-    /// The key of its spectrograms in the cache.
-    pub spectrograms: Option<u64>,
+    /// The cache's key for each kind of its spectrograms and clips.
+    pub segments: Vec<(AudioFeatures, u64)>,
     /// The key of the same words by line.
     pub lines: Option<u64>,
     /// The user's own features of it, from each of the corpus's sources.
@@ -50,7 +51,7 @@ impl Example {
     }
 
     pub(crate) fn has_audio(&self) -> bool {
-        self.descriptors.is_some() || self.spectrograms.is_some()
+        self.descriptors.is_some() || !self.segments.is_empty()
     }
 
     /// Whether it came with a text, even one that is not lyrics.
@@ -61,11 +62,10 @@ impl Example {
 
 /// Which of an [`Example`]'s features are read.
 #[derive(Clone, Debug, Default)]
-#[expect(clippy::struct_excessive_bools, reason = "any of them may go together")]
 pub struct Needs {
     pub(crate) descriptors: bool,
     pub(crate) words: bool,
-    pub(crate) spectrograms: bool,
+    pub(crate) segments: Vec<AudioFeatures>,
     pub(crate) lines: bool,
     pub(crate) own_features: Vec<OwnFeatures>,
 }
@@ -74,9 +74,12 @@ impl Needs {
     /// What these recipes train on.
     pub fn of_recipes<'a>(recipes: impl IntoIterator<Item = &'a Recipe>) -> Self {
         let mut needs = Self::default();
-        for recipe in recipes {
+        for recipe in recipes.into_iter().flat_map(Recipe::parts) {
             let own = OwnFeatures::of(recipe);
-            needs.add(recipe.is_network(), recipe.uses(Modality::Audio) && own.audio.is_none());
+            needs.add(
+                matches!(recipe.method, Method::Stacking(_)),
+                recipe.audio_features().filter(|_| own.audio.is_none()),
+            );
             for source in own.audio.into_iter().chain(own.lyrics) {
                 if !needs.own_features.contains(&source) {
                     needs.own_features.push(source);
@@ -89,18 +92,27 @@ impl Needs {
     /// What this model scores.
     pub fn of_model(model: &Model) -> Self {
         let mut needs = Self::default();
-        needs.add(matches!(model.classifier, Classifier::Network(_)), model.uses(Modality::Audio));
+        let parts = match &model.classifier {
+            Classifier::Fused(fused) => fused.audio.iter().chain(&fused.lyrics).collect(),
+            _ => vec![model],
+        };
+        for part in parts {
+            needs.add(
+                matches!(part.classifier, Classifier::Stacked(_)),
+                part.uses(Modality::Audio).then(|| part.audio_features()),
+            );
+        }
         needs
     }
 
     /// Lyrics are always read, since they also group the songs.
-    fn add(&mut self, is_network: bool, listens: bool) {
-        let (audio, lyrics) = if is_network {
-            (&mut self.spectrograms, &mut self.lines)
-        } else {
-            (&mut self.descriptors, &mut self.words)
-        };
-        (*audio, *lyrics) = (*audio || listens, true);
+    fn add(&mut self, is_linear: bool, audio: Option<AudioFeatures>) {
+        *(if is_linear { &mut self.words } else { &mut self.lines }) = true;
+        match audio {
+            Some(AudioFeatures::Descriptors) => self.descriptors = true,
+            Some(kind) if !self.segments.contains(&kind) => self.segments.push(kind),
+            _ => {}
+        }
     }
 }
 
@@ -121,8 +133,10 @@ impl SongReader<'_> {
             ..Example::default()
         };
         let mut errors = Vec::new();
-        if let Some(path) =
-            entry.audio.as_deref().filter(|_| self.needs.descriptors || self.needs.spectrograms)
+        if let Some(path) = entry
+            .audio
+            .as_deref()
+            .filter(|_| self.needs.descriptors || !self.needs.segments.is_empty())
         {
             errors.extend(self.add_audio(&mut example, path)?.err());
         } else if let Some(path) =
@@ -169,13 +183,13 @@ impl SongReader<'_> {
             Err(error) => return Ok(Err(error)),
         };
         example.fingerprints.push(fingerprint);
-        if !self.needs.spectrograms {
-            return Ok(Ok(()));
+        for &kind in &self.needs.segments {
+            match self.cache.keep_segments(path, fingerprint, kind)? {
+                Ok(key) => example.segments.push((kind, key)),
+                Err(error) => return Ok(Err(error)),
+            }
         }
-        Ok(self
-            .cache
-            .keep_spectrograms(path, fingerprint)?
-            .map(|key| example.spectrograms = Some(key)))
+        Ok(Ok(()))
     }
 
     fn lyrics(&self, entry: &Entry) -> Result<Option<Lyrics>, Error> {

@@ -7,7 +7,9 @@ use moodnet::model::{
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Corpus, Epoch, Example, LabelSet, OwnFeatures, TrainError, network};
+use crate::network::Checkpoint;
+use crate::song::Song;
+use crate::{Corpus, Epoch, Example, LabelSet, OwnFeatures, TrainError};
 
 /// A model fresh from training.
 pub(crate) struct Fitted {
@@ -15,6 +17,18 @@ pub(crate) struct Fitted {
     /// Takes the place of the model's encoder on each side that has the user's own features.
     pub own: Sides<OwnScaler>,
     pub curve: Vec<Epoch>,
+    /// What it could not learn.
+    pub notes: Vec<String>,
+    /// To delete once it is saved.
+    pub checkpoints: Vec<Checkpoint>,
+}
+
+/// What is kept of a model that was only made to be scored.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Scored {
+    pub answers: Answers,
+    pub curve: Vec<Epoch>,
+    pub notes: Vec<String>,
 }
 
 /// Standardises the user's own features.
@@ -48,6 +62,24 @@ pub(crate) struct SetAnswers {
 }
 
 impl Fitted {
+    pub fn new(model: Model) -> Self {
+        Self {
+            model,
+            own: Sides::default(),
+            curve: Vec::new(),
+            notes: Vec::new(),
+            checkpoints: Vec::new(),
+        }
+    }
+
+    pub fn score(&self, corpus: &Corpus, songs: &[usize]) -> Result<Scored, TrainError> {
+        Ok(Scored {
+            answers: self.answer(corpus, songs)?,
+            curve: self.curve.clone(),
+            notes: self.notes.clone(),
+        })
+    }
+
     pub fn answer(&self, corpus: &Corpus, songs: &[usize]) -> Result<Answers, TrainError> {
         let head = |set: &LabelSet| self.model.heads.iter().position(|head| head.name == set.name);
         let heads: Vec<Option<usize>> = corpus.label_sets.iter().map(head).collect();
@@ -73,36 +105,51 @@ pub(crate) fn answer(
     songs: &[usize],
     step: &(dyn Fn() -> Result<(), TrainError> + Sync),
 ) -> Result<Answers, TrainError> {
-    let predict = |example: &Example| -> Result<Vec<Option<Prediction>>, TrainError> {
-        step()?;
-        match &model.classifier {
-            Classifier::Stacked(stacked) => {
-                let features = example.features(stacked, &model.languages, own);
-                Ok(stacked.stacks.iter().map(|stack| stack.predict(&features)).collect())
-            }
-            Classifier::Network(classifier) => {
-                let song = network::Song::new(
-                    example,
-                    model.uses(Modality::Audio),
-                    classifier.vectors.as_deref(),
-                    &model.languages,
-                    &corpus.cache,
-                )?;
-                Ok(song.predict(classifier, &corpus.cache)?.into_iter().map(Some).collect())
-            }
-        }
-    };
+    let predict = |example| step().and_then(|()| predict(model, own, corpus, example));
     let predictions: Vec<_> =
         corpus.songs(songs).into_par_iter().map(predict).collect::<Result<_, _>>()?;
     let of_head = |head: usize| SetAnswers {
         classes: model.heads[head].classes.clone(),
-        reads_lyrics: match &model.classifier {
-            Classifier::Stacked(stacked) => stacked.stacks[head].sides.lyrics.is_some(),
-            Classifier::Network(_) => model.uses(Modality::Lyrics),
-        },
+        reads_lyrics: reads_lyrics(model, &model.heads[head].name),
         songs: predictions.iter().map(|song| song.get(head).cloned().flatten()).collect(),
     };
     Ok(heads.iter().map(|head| head.map(of_head)).collect())
+}
+
+fn predict(
+    model: &Model,
+    own: &Sides<OwnScaler>,
+    corpus: &Corpus,
+    example: &Example,
+) -> Result<Vec<Option<Prediction>>, TrainError> {
+    match &model.classifier {
+        Classifier::Stacked(stacked) => {
+            let features = example.features(stacked, &model.languages, own);
+            Ok(stacked.stacks.iter().map(|stack| stack.predict(&features)).collect())
+        }
+        Classifier::Fused(fused) => {
+            let of =
+                |members| fused.opinions(members, |member| predict(member, own, corpus, example));
+            Ok(fused.join(&of(&fused.audio)?, &of(&fused.lyrics)?))
+        }
+        classifier => {
+            let song = Song::for_classifier(example, classifier, &model.languages, &corpus.cache)?;
+            Ok(song.predict(classifier, &corpus.cache)?.into_iter().map(Some).collect())
+        }
+    }
+}
+
+/// Whether the model has a head of this name that reads lyrics.
+fn reads_lyrics(model: &Model, name: &str) -> bool {
+    model.heads.iter().position(|head| head.name == name).is_some_and(|head| {
+        match &model.classifier {
+            Classifier::Stacked(stacked) => stacked.stacks[head].sides.lyrics.is_some(),
+            Classifier::Fused(fused) => {
+                fused.lyrics.iter().any(|member| reads_lyrics(member, name))
+            }
+            classifier => classifier.uses(Modality::Lyrics),
+        }
+    })
 }
 
 impl Example {

@@ -7,16 +7,18 @@ use std::sync::Arc;
 use moodnet::model::{Classifier, Head, Languages, Modality};
 use moodnet::recipe::Method;
 use moodnet::{Error, Model, Recipe};
-use moodnet_lyrics::{WordVectors, tokenize};
+use moodnet_lyrics::WordVectors;
 use rayon::prelude::*;
 
 use crate::evaluate::Outcomes;
+use crate::fusion::FusionTrainer;
 use crate::learn::StackingTrainer;
-use crate::network::{Checkpoint, NetworkTrainer};
-use crate::predict::{Answers, Fitted};
+use crate::lesson::Lesson;
+use crate::network::{Checkpoint, Design, NetworkTrainer};
+use crate::predict::{Fitted, Scored};
 use crate::progress::Stage;
 use crate::splits::Run;
-use crate::{Corpus, Epoch, Evaluation, OnProgress, OwnFeatures, Splits, TrainError};
+use crate::{Corpus, Evaluation, OnProgress, OwnFeatures, Splits, TrainError, shallow, vectors};
 
 /// A recipe, ready to run.
 #[derive(Debug)]
@@ -26,6 +28,8 @@ pub struct Trainer {
     /// Decides a network's start and its batches, and the splits inside the training songs.
     pub seed: u64,
     pub(crate) vectors: Option<Arc<WordVectors>>,
+    /// For a fusion, those of its audio and its lyrics.
+    pub(crate) members: Vec<Self>,
 }
 
 /// What [`Trainer::train`] gives.
@@ -36,44 +40,30 @@ pub struct Trained {
     pub evaluation: Option<Evaluation>,
     /// What could not be learned or scored.
     pub notes: Vec<String>,
-    checkpoint: Option<Checkpoint>,
+    checkpoints: Vec<Checkpoint>,
 }
 
 impl Trained {
-    /// Writes the model file, and only then deletes the run's checkpoint.
+    /// Writes the model file, and only then deletes the run's checkpoints.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
-        self.model.save(path).inspect(|()| self.checkpoint.iter().for_each(Checkpoint::delete))
+        self.model.save(path).inspect(|()| self.checkpoints.iter().for_each(Checkpoint::delete))
     }
 }
 
 impl Trainer {
-    /// Reads the word vectors, if any. A network that reads lyrics needs them.
+    /// Reads the word vectors, if there are any and the recipe takes them. `MoodNet` needs them for lyrics.
     pub fn new(recipe: Recipe, word_vectors: Option<&Path>, seed: u64) -> Result<Self, TrainError> {
-        let (count, is_network) = match &recipe.method {
-            Method::Stacking(method) => (method.lyrics.vector_words, false),
-            Method::Network(method) => (method.lyrics.vector_words, true),
-        };
-        let is_ending = |word: &str| {
-            is_network && word.strip_prefix('\'').is_some_and(|rest| tokenize(rest) == [rest])
-        };
-        let is_wanted = |position: usize, word: &str| {
-            position < count && (tokenize(word) == [word] || is_ending(word))
-        };
-        let advice =
-            "name a GloVe or word2vec file, such as glove.6B.100d.txt, with --word-vectors";
-        let vectors = match word_vectors.filter(|_| recipe.uses(Modality::Lyrics)) {
-            Some(path) => Some(
-                WordVectors::read(path, is_wanted)
-                    .map_err(|error| Error::file(path, format!("{error}; {advice}")))?
-                    .into(),
-            ),
-            None if is_network && recipe.uses(Modality::Lyrics) => {
-                let name = &recipe.name;
-                return Err(Error::Recipe(format!("recipe {name} reads lyrics as word vectors; {advice}, or use a recipe without lyrics, such as moodnet-4-audio")).into());
-            }
-            None => None,
-        };
-        Ok(Self { recipe, seed, vectors })
+        let members =
+            recipe.parts().into_iter().filter(|_| matches!(recipe.method, Method::Fused(_)));
+        let members = members
+            .map(|member| Self::new(member.clone(), word_vectors, seed))
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            vectors: vectors::read_for(&recipe, word_vectors)?.map(Arc::new),
+            recipe,
+            seed,
+            members,
+        })
     }
 
     /// Scores each test song with a model that was trained without it.
@@ -83,34 +73,30 @@ impl Trainer {
         splits: &Splits,
         progress: &OnProgress<'_>,
     ) -> Result<Evaluation, TrainError> {
-        let (runs, mut notes): (Vec<Run>, _) = (splits.runs().collect(), BTreeSet::new());
-        let results: Result<Vec<_>, TrainError> = match &self.recipe.method {
-            Method::Stacking(recipe) => {
-                let stage = Stage::start("Cross-validating", runs.len(), progress)?;
-                let score = |run: &Run| {
-                    let fitted = StackingTrainer { trainer: self, recipe }
-                        .fit(corpus, &corpus.songs(&run.seen()))?;
-                    stage.step().and(Ok((fitted.answer(corpus, &run.test)?, fitted.curve)))
-                };
-                runs.par_iter().map(score).collect()
-            }
-            // One network keeps every thread busy.
-            Method::Network(recipe) => {
-                let score = |(number, run): (usize, &Run)| {
-                    let title = format!("{}, run {number} of {}", self.recipe.name, runs.len());
-                    let trainer = NetworkTrainer::new(self, recipe, corpus, run)?;
-                    notes.extend(
-                        trainer
-                            .unlearned()
-                            .iter()
-                            .map(|note| format!("{}: {note}", self.recipe.name)),
-                    );
-                    trainer.score(&title, progress)
-                };
-                (1..).zip(&runs).map(score).collect()
-            }
+        let (runs, name): (Vec<Run>, _) = (splits.runs().collect(), &self.recipe.name);
+        // One network keeps every thread busy.
+        let results: Result<Vec<Scored>, TrainError> = if self.recipe.is_network() {
+            let title = |number: usize| format!("{name}, run {number} of {}", runs.len());
+            (1..)
+                .zip(&runs)
+                .map(|(number, run)| self.score(corpus, run, &title(number), progress))
+                .collect()
+        } else {
+            let stage = Stage::start("Cross-validating", runs.len(), progress)?;
+            runs.par_iter()
+                .map(|run| {
+                    self.score(corpus, run, name, progress)
+                        .and_then(|scored| stage.step().and(Ok(scored)))
+                })
+                .collect()
         };
-        let mut evaluation = self.evaluation(corpus, splits, runs.iter().zip(results?))?;
+        let results = results?;
+        let notes: BTreeSet<String> = results
+            .iter()
+            .flat_map(|scored| &scored.notes)
+            .map(|note| format!("{name}: {note}"))
+            .collect();
+        let mut evaluation = self.evaluation(corpus, splits, runs.iter().zip(results))?;
         evaluation.notes.extend(notes);
         Ok(evaluation)
     }
@@ -130,13 +116,10 @@ impl Trainer {
             || Run { train: (0..corpus.examples.len()).collect(), ..Run::default() },
             Splits::final_run,
         );
-        let (fitted, checkpoint, mut notes) = self.fit(corpus, &run, progress)?;
+        let fitted = self.fit(corpus, &run, &self.recipe.name, progress)?;
+        let mut notes = fitted.notes.clone();
         let evaluation = splits.map(|splits| match splits.runs().count() {
-            1 => self.evaluation(
-                corpus,
-                splits,
-                [(&run, (fitted.answer(corpus, &run.test)?, fitted.curve.clone()))],
-            ),
+            1 => self.evaluation(corpus, splits, [(&run, fitted.score(corpus, &run.test)?)]),
             _ => self.evaluate(corpus, splits, progress),
         });
         let evaluation = match evaluation.transpose() {
@@ -152,20 +135,26 @@ impl Trainer {
         let provenance = serde_json::json!({
             "recipe": self.recipe,
             "seed": self.seed,
-            "word_vectors": self.vectors.is_some(),
+            "word_vectors": self.members.iter().chain([self]).any(|trainer| trainer.vectors.is_some()),
             "data": corpus.datasets,
             "songs": songs.len(),
             "evaluation": evaluation,
         });
         let model =
             Model { trained_on: fingerprints.into_iter().collect(), provenance, ..fitted.model };
-        Ok(Trained { model, evaluation, notes, checkpoint })
+        Ok(Trained { model, evaluation, notes, checkpoints: fitted.checkpoints })
     }
 
     /// Fails if the recipe can be scored but makes no model that could analyse a song.
     pub fn check_trainable(&self) -> Result<(), Error> {
-        let own = OwnFeatures::of(&self.recipe);
-        match own.audio.or(own.lyrics) {
+        match self
+            .recipe
+            .parts()
+            .into_iter()
+            .flat_map(|part| OwnFeatures::of(part).both())
+            .flatten()
+            .next()
+        {
             Some(_) => Err(Error::Recipe(format!(
                 "recipe {} takes .npy features, which moodnet cannot compute for a new song; score it with `moodnet evaluate`",
                 self.recipe.name
@@ -174,26 +163,51 @@ impl Trainer {
         }
     }
 
-    fn fit(
+    /// A model of the run's songs. `title` names it in the progress.
+    pub(crate) fn fit(
         &self,
         corpus: &Corpus,
         run: &Run,
+        title: &str,
         progress: &OnProgress<'_>,
-    ) -> Result<(Fitted, Option<Checkpoint>, Vec<String>), TrainError> {
+    ) -> Result<Fitted, TrainError> {
+        let network = |design| NetworkTrainer::new(self, design, corpus, run)?.fit(title, progress);
         match &self.recipe.method {
             Method::Stacking(recipe) => {
-                let trainer = StackingTrainer { trainer: self, recipe };
-                let fitted = trainer.fit(corpus, &corpus.songs(&run.seen()))?;
-                let notes = trainer.unlearned(corpus, &fitted.model);
-                Ok((fitted, None, notes))
+                StackingTrainer { trainer: self, recipe }.fit(corpus, &corpus.songs(&run.seen()))
             }
-            Method::Network(recipe) => {
-                let trainer = NetworkTrainer::new(self, recipe, corpus, run)?;
-                Ok((
-                    trainer.fit(&self.recipe.name, progress)?,
-                    Some(trainer.checkpoint()),
-                    trainer.unlearned(),
-                ))
+            Method::Shallow(recipe) => {
+                shallow::fit(&Lesson::new(self, corpus, run, 0.0, true)?, recipe)
+            }
+            Method::Network(recipe) => network(Design::MoodNet(recipe.clone())),
+            Method::Combined(recipe) => network(Design::ChenLi(recipe.clone())),
+            Method::Fused(recipe) => {
+                FusionTrainer { trainer: self, recipe: recipe.fusion, corpus, title, progress }
+                    .fit(run)
+            }
+        }
+    }
+
+    /// That model's answers for the run's test songs, which the cache may have.
+    pub(crate) fn score(
+        &self,
+        corpus: &Corpus,
+        run: &Run,
+        title: &str,
+        progress: &OnProgress<'_>,
+    ) -> Result<Scored, TrainError> {
+        let network = |design| {
+            NetworkTrainer::new(self, design, corpus, run)?.score(&run.test, title, progress)
+        };
+        match &self.recipe.method {
+            Method::Stacking(_) | Method::Shallow(_) => {
+                self.fit(corpus, run, title, progress)?.score(corpus, &run.test)
+            }
+            Method::Network(recipe) => network(Design::MoodNet(recipe.clone())),
+            Method::Combined(recipe) => network(Design::ChenLi(recipe.clone())),
+            Method::Fused(recipe) => {
+                FusionTrainer { trainer: self, recipe: recipe.fusion, corpus, title, progress }
+                    .score(run)
             }
         }
     }
@@ -202,10 +216,10 @@ impl Trainer {
         &self,
         corpus: &Corpus,
         splits: &Splits,
-        results: impl IntoIterator<Item = (&'a Run, (Answers, Vec<Epoch>))>,
+        results: impl IntoIterator<Item = (&'a Run, Scored)>,
     ) -> Result<Evaluation, TrainError> {
         let (mut outcomes, mut curves) = (Outcomes::default(), Vec::new());
-        for (run, (answers, curve)) in results {
+        for (run, Scored { answers, curve, .. }) in results {
             outcomes.add(corpus, &run.test, run.repeat, &answers);
             curves.extend(Some(curve).filter(|curve| !curve.is_empty()));
         }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use moodnet_audio::{MIN_SECONDS, Segment, Sound};
 use moodnet_lyrics::{Language, Lyrics, SHAPE_COUNT, Unusable, shape};
 
-use crate::model::{Classifier, Classify, Modality, Prediction, argmax};
+use crate::model::{Classify, Modality, Prediction, argmax, with_classifier};
 use crate::{
     Analysis, Error, Label, LabelKind, LyricsReport, Model, Position, Scores, Song, Status,
 };
@@ -29,10 +29,8 @@ pub(crate) struct Verdict {
 impl Model {
     /// Tells the song's mood, and with `timeline` its mood over time too.
     pub fn analyze(&self, song: &Song, timeline: bool) -> Analysis {
-        match &self.classifier {
-            Classifier::Stacked(stacked) => self.analyze_with(stacked, song, timeline),
-            Classifier::Network(network) => self.analyze_with(network, song, timeline),
-        }
+        with_classifier!(&self.classifier, |classifier| self
+            .analyze_with(classifier, song, timeline))
     }
 
     fn analyze_with(&self, classifier: &impl Classify, song: &Song, timeline: bool) -> Analysis {
@@ -81,9 +79,11 @@ impl Model {
 
         let encoded = lyrics
             .as_ref()
-            .and_then(|lyrics| classifier.encode_lyrics(&lyrics.lines, &lyrics.shape));
-        let verdict = match classifier.predict(segments, encoded.as_ref()) {
-            Ok(predictions) => self.verdict(&predictions),
+            .map_or(Ok(None), |lyrics| classifier.encode_lyrics(&lyrics.lines, &lyrics.shape));
+        let predicted = encoded
+            .and_then(|encoded| Ok((classifier.predict(segments, encoded.as_ref())?, encoded)));
+        let (verdict, encoded) = match predicted {
+            Ok((predictions, encoded)) => (self.verdict(&predictions), encoded),
             Err(error) => return analysis.failed(&Error::file(&song.path, error)),
         };
         if verdict.labels.is_empty() {

@@ -63,7 +63,7 @@ impl Model {
 
     /// Keeps a network's parallel work to this worker's share of the threads.
     fn on_threads(&self, threads: usize, work: impl FnOnce() + Send) {
-        let is_network = matches!(self.classifier, Classifier::Network(_));
+        let is_network = !matches!(self.classifier, Classifier::Stacked(_));
         match is_network.then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
             Some(Ok(pool)) => pool.install(work),
             _ => work(),

@@ -20,8 +20,10 @@ pub mod network;
 mod output;
 mod panics;
 pub mod recipe;
+pub mod separator;
 mod song;
 mod timeline;
+pub mod voting;
 mod walk;
 
 pub use analysis::{Analysis, Label, LabelKind, LyricsReport, Moment, Position, Scores, Status};
@@ -33,5 +35,5 @@ pub use moodnet_ops::size_tensor_pool;
 pub use output::{spreadsheet_text, write_whole};
 pub use panics::contain_panic;
 pub use recipe::Recipe;
-pub use song::{LyricsChoice, Song};
+pub use song::{LyricsChoice, Song, read_audio};
 pub use walk::{Input, expand_inputs, is_audio_file, walk_files, walk_matching};

@@ -8,16 +8,20 @@ pub fn write_whole(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut file =
-        BufWriter::new(builder.tempfile_in(std::path::absolute(path)?.with_file_name(""))?);
+    let mut file = BufWriter::new(temporary_beside(path)?);
     write(&mut file)?;
     let file = file.into_inner()?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// A file in the same folder, which is deleted unless it is given its name.
+pub(crate) fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    builder.tempfile_in(std::path::absolute(path)?.with_file_name(""))
 }
 
 /// Text for a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula.

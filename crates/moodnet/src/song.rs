@@ -1,8 +1,10 @@
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use moodnet_audio::{AudioFeatures, AudioProfile};
+use moodnet_audio::{AudioFeatures, AudioProfile, Clips, SAMPLE_RATE_HZ, Source};
 use moodnet_lyrics::{Found, Lyrics, LyricsFinder, is_lyrics_file};
 
+use crate::separator::Separator;
 use crate::{Error, Model, contain_panic};
 
 /// Where a song's lyrics come from.
@@ -63,9 +65,7 @@ impl Song {
             song.lyrics = Some(read_lyrics(path)?);
             return Ok(song);
         }
-        let read_audio =
-            || AudioProfile::read(path, features).map_err(|error| Error::file(path, error));
-        song.audio = Some(contain_panic(path, read_audio)?);
+        song.audio = Some(read_audio(path, features)?);
         match choice {
             LyricsChoice::File(file) => song.lyrics = Some(read_lyrics(file)?),
             LyricsChoice::None => song.notes.push("lyrics are turned off".into()),
@@ -81,4 +81,30 @@ impl Song {
         }
         Ok(song)
     }
+}
+
+/// Decodes a file and reduces it to these features, separating its voice where they ask for that.
+pub fn read_audio(path: &Path, features: AudioFeatures) -> Result<AudioProfile, Error> {
+    contain_panic(path, || {
+        let failure = OnceCell::new();
+        let isolate = |clip: &mut [f32]| {
+            let AudioFeatures::Clips(Clips {
+                source: source @ (Source::Voice | Source::Backing),
+                ..
+            }) = features
+            else {
+                return;
+            };
+            match Separator::builtin().voice(&[clip], SAMPLE_RATE_HZ) {
+                Ok(voice) if source == Source::Voice => clip.copy_from_slice(&voice[0]),
+                Ok(voice) => {
+                    clip.iter_mut().zip(&voice[0]).for_each(|(sample, voice)| *sample -= voice);
+                }
+                Err(error) => _ = failure.set(error),
+            }
+        };
+        let profile = AudioProfile::read_through(path, features, &isolate)
+            .map_err(|error| Error::file(path, error))?;
+        failure.into_inner().map_or(Ok(profile), |error| Err(Error::file(path, error)))
+    })
 }

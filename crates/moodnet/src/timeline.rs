@@ -1,6 +1,6 @@
 //! Mood over time.
 
-use moodnet_audio::Segment;
+use moodnet_audio::{AudioFeatures, Segment};
 use moodnet_lyrics::Line;
 
 use crate::analyze::ReadableLyrics;
@@ -24,19 +24,21 @@ impl Model {
         let is_timed = lines.iter().all(|line| line.start.is_some());
         let untimed = lyrics
             .filter(|_| !is_timed)
-            .and_then(|lyrics| classifier.encode_lyrics(&lyrics.lines, &lyrics.shape));
-        let lyrics_between = |start: f64, end: f64| -> Option<C::Lyrics> {
+            .map_or(Ok(None), |lyrics| classifier.encode_lyrics(&lyrics.lines, &lyrics.shape))?;
+        let lyrics_between = |start: f64, end: f64| -> Result<Option<C::Lyrics>, Error> {
             if !is_timed {
-                return untimed.clone();
+                return Ok(untimed.clone());
             }
             let index = |time: f64| lines.partition_point(|line| line.start < Some(time));
             let near = &lines[index(start - LINE_REACH_SECONDS)..index(end + LINE_REACH_SECONDS)];
             let words = Line::words_of(near);
-            classifier.encode_lyrics(&words, &lyrics.filter(|_| !words.is_empty())?.shape)
+            lyrics
+                .filter(|_| !words.is_empty())
+                .map_or(Ok(None), |lyrics| classifier.encode_lyrics(&words, &lyrics.shape))
         };
         let moment = |start: f64, end: f64, segments: &[Segment]| {
             let verdict =
-                self.verdict(&classifier.predict(segments, lyrics_between(start, end).as_ref())?);
+                self.verdict(&classifier.predict(segments, lyrics_between(start, end)?.as_ref())?);
             Ok(Moment { start, end, position: verdict.position, labels: verdict.labels })
         };
 
@@ -48,9 +50,10 @@ impl Model {
             starts.dedup();
             return starts.iter().map(|&start| moment(start, start + STEP_SECONDS, &[])).collect();
         }
+        // With its neighbours, a segment of descriptors spans the 30 s that classifiers are trained on.
+        let reach = usize::from(self.audio_features() == AudioFeatures::Descriptors);
         let around = |index: usize| {
-            &segments
-                [index.saturating_sub(C::NEIGHBOURS)..segments.len().min(index + C::NEIGHBOURS + 1)]
+            &segments[index.saturating_sub(reach)..segments.len().min(index + reach + 1)]
         };
         let moments = segments.iter().enumerate();
         moments.map(|(index, segment)| moment(segment.start, segment.end, around(index))).collect()

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use candle_core::{Device, Tensor};
 use moodnet::model::{Modality, Sides};
-use moodnet::network::{Architecture, Grid, Network, Pass, input};
+use moodnet::network::{Architecture, Forward, Grid, Network, Pass, input};
 use moodnet::recipe::{LineLength, Method};
 use moodnet::{LyricsChoice, Model, Recipe, Song, Status};
 use moodnet_lyrics::WordVectors;

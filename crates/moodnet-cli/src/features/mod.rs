@@ -2,71 +2,25 @@
 
 mod picture;
 
-use std::collections::HashSet;
-use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use moodnet::{Error, contain_panic, expand_inputs, is_lyrics_file, write_whole};
+use moodnet::{Error, write_whole};
 use moodnet_audio::{
     AudioFeatures, AudioProfile, MEL_BANDS, MEL_HOP, MEL_RATE_HZ, Sound, Spectrogram,
     descriptor_names, mean_descriptors,
 };
 use ndarray::Array2;
 use npyz::WriterBuilder;
-use rayon::prelude::*;
 
 use crate::arguments::{ArrayFormat, FeatureKind, Features};
-use crate::{Completion, print, progress};
+use crate::outputs::write_for_each;
+use crate::{Completion, print};
 
 pub fn run(arguments: &Features) -> anyhow::Result<Completion> {
-    let (mut jobs, mut taken) = (Vec::new(), HashSet::new());
-    for root in &arguments.files {
-        for input in expand_inputs(std::slice::from_ref(root)) {
-            match input {
-                Ok(song) if root.is_dir() && is_lyrics_file(&song) => {}
-                Ok(song) => jobs.push(Ok((output_name(&song, root, &mut taken), song))),
-                Err((_, error)) => jobs.push(Err(error)),
-            }
-        }
-    }
-    let bar = progress::bar("Saving features", jobs.len());
-    let results = jobs.into_par_iter().map(|job| {
-        let mut written = Vec::new();
-        let outcome = job.and_then(|(name, song)| {
-            contain_panic(&song, || save(&song, &arguments.out.join(name), arguments, &mut written))
-        });
-        bar.inc(1);
-        (written, outcome)
-    });
-    let (results, mut completion): (Vec<_>, _) = (results.collect(), Completion::Whole);
-    drop(bar);
-    for (written, outcome) in results {
-        for path in written {
-            writeln!(io::stdout(), "{}", print::inert(&path.to_string_lossy()))?;
-        }
-        if let Err(error) = outcome {
-            print::error(&error.to_string());
-            completion = Completion::SomeFailed;
-        }
-    }
-    Ok(completion)
-}
-
-/// The song's path under `root` without its extension, numbered if an earlier song has that name.
-fn output_name(song: &Path, root: &Path, taken: &mut HashSet<String>) -> OsString {
-    let relative = song.strip_prefix(root).ok().filter(|relative| *relative != "");
-    let plain = relative
-        .unwrap_or(Path::new(song.file_name().unwrap_or_default()))
-        .with_extension("")
-        .into_os_string();
-    let (mut name, mut number) = (plain.clone(), 1);
-    while !taken.insert(name.to_string_lossy().to_lowercase()) {
-        number += 1;
-        name.clone_from(&plain);
-        name.push(format!("-{number}"));
-    }
-    name
+    write_for_each(&arguments.files, &arguments.out, "Saving features", |song, name, written| {
+        save(song, name, arguments, written)
+    })
 }
 
 fn save(

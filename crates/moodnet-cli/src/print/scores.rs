@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use moodnet_train::{Difference, Evaluation, Row, View, comparison_table};
+use moodnet_train::{Comparison, Difference, Evaluation, Row, View, comparison_table};
 
 use super::{BOLD, DIM, Page, inert};
 
@@ -131,10 +131,33 @@ pub fn comparison(evaluations: &[Evaluation]) -> String {
     {
         page.note(note);
     }
+    page.label_accuracies(&comparison_table(evaluations));
     page.0
 }
 
 impl Page {
+    fn label_accuracies(&mut self, methods: &[(&str, &Comparison)]) {
+        for methods in
+            methods.chunk_by(|(_, a), (_, b)| (&a.dataset, &a.labels) == (&b.dataset, &b.labels))
+        {
+            let Comparison { dataset, labels, label_accuracy, .. } = methods[0].1;
+            self.line(format!(
+                "\n{BOLD}{}: accuracy for each label of {}{BOLD:#}",
+                inert(dataset),
+                inert(labels)
+            ));
+            let header = std::iter::once("method")
+                .chain(label_accuracy.iter().map(|(label, _)| label.as_str()));
+            let mut rows = vec![header.map(String::from).collect()];
+            for (name, row) in methods {
+                let shares =
+                    row.label_accuracy.iter().map(|(_, share)| format!("{:.1}", 100.0 * share));
+                rows.push(std::iter::once((*name).to_owned()).chain(shares).collect());
+            }
+            self.table(&rows, 1);
+        }
+    }
+
     fn note(&mut self, note: &str) {
         self.line(format!("  {DIM}note{DIM:#}  {}", inert(note)));
     }

@@ -3,6 +3,7 @@
 //! Tests that need `ffmpeg` or the public data sets are ignored unless `--include-ignored` is given.
 
 mod audio_cases;
+mod chen_li;
 mod comparing;
 mod features;
 mod layouts;
@@ -11,6 +12,7 @@ mod lyrics_cases;
 mod networks;
 mod output;
 mod real_data;
+mod separate;
 mod support;
 #[path = "../../../moodnet-audio/tests/support/wav.rs"]
 mod wav;

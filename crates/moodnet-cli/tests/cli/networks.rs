@@ -63,7 +63,7 @@ fn a_killed_run_resumes_to_the_same_file_on_any_number_of_threads() {
         child.kill().unwrap();
         assert!(!child.wait().unwrap().success());
     };
-    let checkpoints = || fs::read_dir(scratch.path("cache/checkpoints-v1")).unwrap().flatten();
+    let checkpoints = || fs::read_dir(scratch.path("cache/checkpoints-v2")).unwrap().flatten();
     kill_after("epoch 2 of");
     let checkpoint = checkpoints().next().unwrap().path().join("checkpoint");
     let mut bytes = fs::read(&checkpoint).unwrap();
@@ -158,5 +158,5 @@ fn songs_may_lack_a_side_and_have_several_label_sets() {
         .run_line(
             &train("--epochs 1 --folds 2 --label pace").replace("train songs", "evaluate songs"),
         )
-        .assert(1, &["has no tower for that"]);
+        .assert(1, &["has no part for that"]);
 }

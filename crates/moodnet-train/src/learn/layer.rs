@@ -24,7 +24,7 @@ struct Stack {
 
 /// Fits the layer and returns it with its cross-entropy. `trusts` holds each classifier's
 /// expected weight, which it keeps if there are no songs.
-pub(super) fn fit(
+pub(crate) fn fit(
     inputs: &[Vec<f32>],
     targets: &[usize],
     classes: usize,

@@ -1,7 +1,7 @@
 //! Fits stacked linear classifiers, on the songs given and on nothing else.
 
 mod inputs;
-mod layer;
+pub(crate) mod layer;
 mod lbfgs;
 mod logistic;
 mod softmax;
@@ -76,11 +76,11 @@ impl StackingTrainer<'_> {
             Classifier::Stacked(Stacked { stacks, ..stacked }),
             languages,
         );
-        Ok(Fitted { model, own, curve: Vec::new() })
+        Ok(Fitted { own, notes: self.unlearned(corpus, &model), ..Fitted::new(model) })
     }
 
     /// A sentence on each label set, or modality of one, that the songs had and the model lacks.
-    pub fn unlearned(&self, corpus: &Corpus, model: &Model) -> Vec<String> {
+    fn unlearned(&self, corpus: &Corpus, model: &Model) -> Vec<String> {
         let Classifier::Stacked(stacked) = &model.classifier else { return Vec::new() };
         let mut notes = Vec::new();
         for (index, set) in corpus.label_sets.iter().enumerate() {

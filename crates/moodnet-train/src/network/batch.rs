@@ -1,24 +1,19 @@
 //! One mini-batch, read from the cache and augmented.
 
 use moodnet::model::Sides;
-use moodnet::network::{NetworkClassifier, input};
-use moodnet::recipe::{NetworkRecipe, WindowRecipe};
-use moodnet_audio::MEL_BANDS;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::Beta;
 use rayon::prelude::*;
 
-use super::{Song, Target};
-use crate::{FeatureCache, TrainError};
-
-/// `SpecAugment` blanks this many runs along each axis, each up to this share of it.
-const BLANKED_RUNS: usize = 2;
-const MAX_BLANKED_SHARE: f32 = 0.125;
+use super::family::Family;
+use crate::TrainError;
+use crate::lesson::{Lesson, Target};
+use crate::song::Song;
 
 pub(super) struct Batch {
-    /// A window and a grid for each song.
+    /// An input for each side of each song.
     pub inputs: Vec<Sides<Vec<f32>>>,
     /// `[songs, classes]` for each label set.
     pub targets: Vec<Vec<f32>>,
@@ -27,40 +22,39 @@ pub(super) struct Batch {
 impl Batch {
     pub fn read(
         songs: &[Song<'_>],
-        targets: &[Target],
-        classifier: &NetworkClassifier,
-        recipe: &NetworkRecipe,
-        cache: &FeatureCache,
+        lesson: &Lesson<'_>,
+        family: &impl Family,
+        mixup: f64,
         random: &mut ChaCha8Rng,
     ) -> Result<Self, TrainError> {
-        let seeds: Vec<u64> = songs.iter().map(|_| random.random()).collect();
+        let (seeds, cache): (Vec<u64>, _) =
+            (songs.iter().map(|_| random.random()).collect(), &lesson.corpus.cache);
         let inputs = songs.par_iter().zip(seeds).map(|(song, seed)| {
-            let audio = draw_window(
+            Ok(family.draw(
                 &song.segments(cache)?,
-                &recipe.audio,
+                song.words(cache)?.as_deref(),
                 &mut ChaCha8Rng::seed_from_u64(seed),
-            );
-            Ok(Sides { audio, lyrics: song.grid(classifier, cache)? })
+            ))
         });
         let of_set =
             |target: &Target| songs.iter().flat_map(|song| target.row(song.example)).collect();
         let mut batch = Self {
             inputs: inputs.collect::<Result<_, TrainError>>()?,
-            targets: targets.iter().map(of_set).collect(),
+            targets: lesson.targets.iter().map(of_set).collect(),
         };
         // An α of zero is no Beta distribution, and turns mixup off.
-        if let Ok(shares) = Beta::new(recipe.training.mixup, recipe.training.mixup) {
+        if let Ok(shares) = Beta::new(mixup, mixup) {
             batch.mix(shares, random);
         }
         Ok(batch)
     }
 
-    /// Mixes each song with another of the batch, if that has the same sides.
+    /// Mixes each song with another of the batch, if that has the same sides, of the same lengths.
     fn mix(&mut self, shares: Beta<f64>, random: &mut ChaCha8Rng) {
         let (inputs, targets) = (self.inputs.clone(), self.targets.clone());
         let mut partners: Vec<usize> = (0..inputs.len()).collect();
         partners.shuffle(random);
-        let sides = |song: usize| (inputs[song].audio.is_some(), inputs[song].lyrics.is_some());
+        let sides = |song: usize| inputs[song].as_ref().map(Vec::len).both();
         for (song, partner) in partners
             .into_iter()
             .enumerate()
@@ -87,35 +81,6 @@ impl Batch {
     }
 }
 
-/// One of the song's windows. `None` if it has no audio.
-fn draw_window(
-    segments: &[Vec<f32>],
-    recipe: &WindowRecipe,
-    random: &mut ChaCha8Rng,
-) -> Option<Vec<f32>> {
-    let (segment, frames) = (segments.choose(random)?, recipe.frames());
-    let start = if recipe.random_crops {
-        random.random_range(0..=(segment.len() / MEL_BANDS).saturating_sub(frames))
-    } else {
-        *input::window_starts(segment, frames).collect::<Vec<_>>().choose(random)?
-    };
-    let mut window = input::window(segment, start, frames);
-    if recipe.spec_augment {
-        let mean = window.iter().sum::<f32>() / window.len() as f32;
-        let mut run = |length: usize| {
-            let blanked = random.random_range(0..=(length as f32 * MAX_BLANKED_SHARE) as usize);
-            let first = random.random_range(0..=length - blanked);
-            first..first + blanked
-        };
-        for _ in 0..BLANKED_RUNS {
-            let (bands, times) = (run(MEL_BANDS), run(frames));
-            window[bands.start * frames..bands.end * frames].fill(mean);
-            window.chunks_mut(frames).for_each(|band| band[times.clone()].fill(mean));
-        }
-    }
-    Some(window)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -139,29 +104,5 @@ mod tests {
             assert_eq!(batch.inputs[2].audio, Some(vec![5.0]));
         }
         assert!(has_mixed);
-    }
-
-    #[test]
-    fn crops_move_and_blanks_cover_at_most_half_a_window() {
-        let segment: Vec<f32> =
-            (0..200 * MEL_BANDS).map(|index| ((index * index) % 61) as f32).collect();
-        let draw = |random_crops, spec_augment, seed| {
-            let recipe = WindowRecipe { window_seconds: 3.0, random_crops, spec_augment };
-            draw_window(
-                std::slice::from_ref(&segment),
-                &recipe,
-                &mut ChaCha8Rng::seed_from_u64(seed),
-            )
-            .unwrap()
-        };
-        assert_eq!(draw(false, false, 1), draw(false, false, 2));
-        assert_ne!(draw(true, false, 1), draw(true, false, 2));
-        let (plain, blanked) = (draw(false, false, 1), draw(false, true, 1));
-        let changed = plain
-            .iter()
-            .zip(&blanked)
-            .filter(|(plain, blanked)| plain.to_bits() != blanked.to_bits())
-            .count();
-        assert!((1..=plain.len() / 2).contains(&changed), "{changed}");
     }
 }

@@ -5,11 +5,12 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
 use candle_core::Tensor;
-use moodnet::network::Network;
+use moodnet::network::Tensors;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Epoch, Learner};
+use super::Learner;
+use crate::Epoch;
 
 /// Where a run stands. Its random numbers follow from its seed and step, and need no saving.
 #[derive(Default, Deserialize, Serialize)]
@@ -36,24 +37,24 @@ pub(super) struct Sums {
 /// for this machine and this version of moodnet only.
 pub(crate) struct Checkpoint(pub(super) Option<PathBuf>);
 
-pub(super) fn snapshot(network: &Network) -> candle_core::Result<Vec<Vec<f32>>> {
-    network.tensors().values().map(|tensor| tensor.flatten_all()?.to_vec1()).collect()
+pub(super) fn snapshot(tensors: &Tensors) -> candle_core::Result<Vec<Vec<f32>>> {
+    tensors.values().map(|tensor| tensor.flatten_all()?.to_vec1()).collect()
 }
 
-pub(super) fn restore(network: &Network, values: Vec<Vec<f32>>) -> candle_core::Result<()> {
-    let mut pairs = network.tensors().values().zip(values);
+pub(super) fn restore(tensors: &Tensors, values: Vec<Vec<f32>>) -> candle_core::Result<()> {
+    let mut pairs = tensors.values().zip(values);
     pairs.try_for_each(|(tensor, values)| {
         tensor.slice_set(&Tensor::from_vec(values, tensor.shape(), tensor.device())?, 0, 0)
     })
 }
 
 impl Checkpoint {
-    pub(super) fn save(&self, learner: &Learner, state: &State) -> io::Result<()> {
+    pub(super) fn save<N>(&self, learner: &Learner<N>, state: &State) -> io::Result<()> {
         let Some(folder) = &self.0 else { return Ok(()) };
         fs::create_dir_all(folder)?;
         let steps: Vec<u32> = learner.moments.iter().map(|(_, moments)| moments.steps).collect();
         let header = serde_json::to_string(&(state, steps, !state.best.is_empty()))? + "\n";
-        let weights = snapshot(&learner.network).map_err(io::Error::other)?;
+        let weights = snapshot(&learner.tensors).map_err(io::Error::other)?;
         let moments =
             learner.moments.iter().flat_map(|(_, moments)| [&moments.mean, &moments.square]);
         let arrays = weights
@@ -74,7 +75,7 @@ impl Checkpoint {
     }
 
     /// `None` if there is none. After an error the learner must be made anew.
-    pub(super) fn load(&self, learner: &mut Learner) -> io::Result<Option<State>> {
+    pub(super) fn load<N>(&self, learner: &mut Learner<N>) -> io::Result<Option<State>> {
         let Some(path) =
             self.0.as_ref().map(|folder| folder.join("checkpoint")).filter(|path| path.exists())
         else {
@@ -86,14 +87,8 @@ impl Checkpoint {
         checksum.update(header.as_bytes());
         let (mut state, steps, has_best): (State, Vec<u32>, bool) = serde_json::from_str(&header)?;
 
-        let blank = || {
-            learner
-                .network
-                .tensors()
-                .values()
-                .map(|tensor| vec![0.0; tensor.elem_count()])
-                .collect()
-        };
+        let blank =
+            || learner.tensors.values().map(|tensor| vec![0.0; tensor.elem_count()]).collect();
         let mut weights: Vec<Vec<f32>> = blank();
         state.best = if has_best { blank() } else { Vec::new() };
         learner
@@ -114,7 +109,7 @@ impl Checkpoint {
         if expected != checksum.digest().to_le_bytes() {
             return Err(io::Error::other("its checksum is wrong"));
         }
-        restore(&learner.network, weights).map_err(io::Error::other)?;
+        restore(&learner.tensors, weights).map_err(io::Error::other)?;
         Ok(Some(state))
     }
 

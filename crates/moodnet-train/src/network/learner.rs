@@ -2,17 +2,19 @@
 
 use candle_core::{D, Device, Result, Tensor, Var};
 use moodnet::model::{Sides, argmax};
-use moodnet::network::{Architecture, Network, Pass, Start};
+use moodnet::network::{Forward, Pass, Source, Start, Tensors, recorded};
 use moodnet_ops::{Moments, backward};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 /// A network in training.
-pub struct Learner {
+pub struct Learner<N> {
     /// The network as it stands, for predictions.
-    pub network: Network,
+    pub network: N,
     /// The same tensors, with their gradients tracked.
-    tracked: Network,
+    pub(crate) tracked: N,
+    /// Those tensors.
+    pub(super) tensors: Tensors,
     /// Adam's state for each learned tensor, by name.
     pub(super) moments: Vec<(String, Moments)>,
 }
@@ -27,15 +29,14 @@ pub struct Measures {
     pub labels: usize,
 }
 
-impl Learner {
-    /// Starts a network for label sets with these numbers of `classes`.
+impl<N> Learner<N> {
+    /// Starts the network that `build` makes.
     pub fn new(
-        architecture: &Architecture,
-        classes: &[usize],
+        build: impl Fn(&mut Source<'_>) -> Result<N>,
         random: &mut ChaCha8Rng,
     ) -> Result<Self> {
         let mut moments = Vec::new();
-        let tracked = Network::new(architecture, classes, &mut |name, shape, start| {
+        let draw: &mut Source<'_> = &mut |name, shape, start| {
             let count = shape.iter().product();
             let values = match start {
                 Start::Within(bound) => {
@@ -48,13 +49,33 @@ impl Learner {
             };
             moments.push((name.into(), Moments::new(count)));
             Ok(Var::from_vec(values, shape, &Device::Cpu)?.into_inner())
-        })?;
-        let network = Network::new(architecture, classes, &mut |name, _, _| {
-            Ok(tracked.tensors()[name].detach())
-        })?;
-        Ok(Self { network, tracked, moments })
+        };
+        let (tracked, tensors) = recorded(draw, &build)?;
+        let network = build(&mut |name, _, _| Ok(tensors[name].detach()))?;
+        Ok(Self { network, tracked, tensors, moments })
     }
 
+    /// Takes one step down the sum of `loss`, and shows `inspect` each gradient by name.
+    pub(crate) fn descend(
+        &mut self,
+        loss: &Tensor,
+        learning_rate: f64,
+        mut inspect: impl FnMut(&str, &Tensor),
+    ) -> Result<()> {
+        let gradients = backward(loss)?;
+        for (name, moments) in &mut self.moments {
+            let weights = &self.tensors[name.as_str()];
+            // A tower that no song of the batch reached has no gradient, and waits.
+            if let Some(gradient) = gradients.get(weights) {
+                inspect(name, gradient);
+                moments.step(weights, gradient, learning_rate)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<N: Forward> Learner<N> {
     /// Takes one step, and shows `inspect` each gradient by name.
     ///
     /// `targets` has `[songs, classes]` for each label set: how much each song counts for each class.
@@ -64,7 +85,7 @@ impl Learner {
         targets: &[Vec<f32>],
         learning_rate: f64,
         random: &mut ChaCha8Rng,
-        mut inspect: impl FnMut(&str, &Tensor),
+        inspect: impl FnMut(&str, &Tensor),
     ) -> Result<Measures> {
         let mut measures = Measures { loss: 0.0, right: 0, labels: 0 };
         let mut loss = Tensor::new(0.0_f32, &Device::Cpu)?;
@@ -85,15 +106,7 @@ impl Learner {
             }
         }
         measures.loss = loss.to_scalar()?;
-        let gradients = backward(&loss)?;
-        for (name, moments) in &mut self.moments {
-            let weights = &self.tracked.tensors()[name.as_str()];
-            // A tower that no song of the batch reached has no gradient, and waits.
-            if let Some(gradient) = gradients.get(weights) {
-                inspect(name, gradient);
-                moments.step(weights, gradient, learning_rate)?;
-            }
-        }
+        self.descend(&loss, learning_rate, inspect)?;
         Ok(measures)
     }
 }

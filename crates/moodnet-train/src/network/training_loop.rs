@@ -3,19 +3,21 @@
 use std::time::{Duration, Instant};
 
 use candle_core::Tensor;
-use moodnet::model::{Classifier, Head, MAX_WEIGHT, Plane, QUADRANTS, Sides};
-use moodnet::network::NetworkClassifier;
+use moodnet::model::{Classifier, MAX_WEIGHT, Sides};
+use moodnet::network::Tensors;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::batch::Batch;
 use super::checkpoint::{State, restore, snapshot};
-use super::validation::Validation;
-use super::{Epoch, Learner, NetworkTrainer, Song};
+use super::family::Family;
+use super::{Learner, NetworkTrainer};
 use crate::predict::Fitted;
 use crate::progress::Stage;
-use crate::{OnProgress, TrainError};
+use crate::song::Song;
+use crate::validation::Validation;
+use crate::{Epoch, OnProgress, TrainError};
 
 /// What a stream of random numbers is for.
 #[derive(Clone, Copy)]
@@ -26,13 +28,19 @@ enum Draw {
 }
 
 impl NetworkTrainer<'_> {
-    /// Trains, going on from the run's checkpoint if there is one.
-    pub fn fit(&self, title: &str, progress: &OnProgress<'_>) -> Result<Fitted, TrainError> {
-        let settings = &self.recipe.training;
-        let batches = self.training.len().div_ceil(settings.batch_size);
+    pub(super) fn teach(
+        &self,
+        family: &impl Family,
+        title: &str,
+        progress: &OnProgress<'_>,
+    ) -> Result<Fitted, TrainError> {
+        let (settings, classes) = (&self.settings, self.lesson.classes());
+        let start =
+            || Learner::new(|source| family.build(&classes, source), &mut self.random(Draw::Start));
+        let batches = self.lesson.training.len().div_ceil(settings.batch_size);
         let meter = Stage::start(title, settings.epochs * batches, progress)?;
         let steps_done = |state: &State| state.curve.len() * batches + state.epoch.batches;
-        let (checkpoint, mut learner) = (self.checkpoint(), self.learner()?);
+        let (checkpoint, mut learner) = (self.checkpoint(), start()?);
         let mut state = match checkpoint.load(&mut learner) {
             Ok(None) => State::default(),
             Ok(Some(state)) => {
@@ -47,21 +55,20 @@ impl NetworkTrainer<'_> {
                     0,
                     Some(&format!("starting over, because the checkpoint is damaged ({error})")),
                 )?;
-                learner = self.learner()?;
+                learner = start()?;
                 State::default()
             }
         };
-        let vectors = self.architecture.grid.and(self.trainer.vectors.clone());
-        let classifier = NetworkClassifier { network: learner.network.clone(), vectors };
+        let mut classifier = family.classifier(learner.network.clone(), classes.len());
 
         let (started, first_step, mut saved) = (Instant::now(), steps_done(&state), Instant::now());
         while state.curve.len()
             < settings.epochs.min(Epoch::best(&state.curve) + settings.patience + 1)
         {
-            let mut order = self.training.clone();
+            let mut order = self.lesson.training.clone();
             order.shuffle(&mut self.random(Draw::Order { epoch: state.curve.len() }));
             for songs in order.chunks(settings.batch_size).skip(state.epoch.batches) {
-                self.step(&mut learner, &classifier, songs, steps_done(&state), &mut state)?;
+                self.step(&mut learner, family, songs, steps_done(&state), &mut state)?;
                 if saved.elapsed().as_secs_f64() >= settings.checkpoint_seconds {
                     if let Err(error) = checkpoint.save(&learner, &state) {
                         meter.send(
@@ -75,22 +82,34 @@ impl NetworkTrainer<'_> {
                 }
                 meter.send(steps_done(&state), None)?;
             }
-            self.end_epoch(&classifier, &mut state)?;
+            self.end_epoch(&classifier, &learner.tensors, &mut state)?;
             let done = steps_done(&state);
             let left = started.elapsed().mul_f64(
                 (settings.epochs * batches - done) as f64 / (done - first_step).max(1) as f64,
             );
             meter.send(done, Some(&epoch_news(&state.curve, settings.epochs, left)))?;
         }
-        restore(&learner.network, state.best)?;
-        let heads = self.calibrate(&classifier)?;
-        let model =
-            self.trainer.model(heads, Classifier::Network(classifier), self.languages.clone());
-        Ok(Fitted { model, own: Sides::default(), curve: state.curve })
+        // A fusion trains its other members before any is saved.
+        if steps_done(&state) > first_step {
+            checkpoint.save(&learner, &state).ok();
+        }
+        restore(&learner.tensors, state.best)?;
+        let heads = Validation::calibrate(
+            &self.validate(&classifier)?,
+            &mut classifier,
+            self.lesson.corpus,
+        )?;
+        let model = self.lesson.trainer.model(heads, classifier, self.lesson.languages.clone());
+        Ok(Fitted {
+            curve: state.curve,
+            notes: self.lesson.unlearned(),
+            checkpoints: vec![checkpoint],
+            ..Fitted::new(model)
+        })
     }
 
     fn random(&self, draw: Draw) -> ChaCha8Rng {
-        let mut random = ChaCha8Rng::seed_from_u64(self.trainer.seed);
+        let mut random = ChaCha8Rng::seed_from_u64(self.lesson.trainer.seed);
         random.set_stream(match draw {
             Draw::Start => 0,
             Draw::Order { epoch } => 2 * epoch as u64 + 1,
@@ -99,34 +118,22 @@ impl NetworkTrainer<'_> {
         random
     }
 
-    fn learner(&self) -> candle_core::Result<Learner> {
-        let classes: Vec<usize> = self.targets.iter().map(|target| target.weights.len()).collect();
-        Learner::new(&self.architecture, &classes, &mut self.random(Draw::Start))
-    }
-
-    fn step(
+    fn step<F: Family>(
         &self,
-        learner: &mut Learner,
-        classifier: &NetworkClassifier,
+        learner: &mut Learner<F::Network>,
+        family: &F,
         songs: &[Song<'_>],
         number: usize,
         state: &mut State,
     ) -> Result<(), TrainError> {
         let mut random = self.random(Draw::Step { number });
-        let batch = Batch::read(
-            songs,
-            &self.targets,
-            classifier,
-            self.recipe,
-            &self.corpus.cache,
-            &mut random,
-        )?;
+        let batch = Batch::read(songs, &self.lesson, family, self.settings.mixup, &mut random)?;
         let inputs: Vec<Sides<&[f32]>> =
             batch.inputs.iter().map(|song| song.as_ref().map(Vec::as_slice)).collect();
         let measures = learner.step(
             &inputs,
             &batch.targets,
-            self.recipe.training.learning_rate,
+            self.settings.learning_rate,
             &mut random,
             |_, _| (),
         )?;
@@ -143,24 +150,24 @@ impl NetworkTrainer<'_> {
     /// Validates, and keeps the weights if they are the best so far.
     fn end_epoch(
         &self,
-        classifier: &NetworkClassifier,
+        classifier: &Classifier,
+        tensors: &Tensors,
         state: &mut State,
     ) -> Result<(), TrainError> {
-        // Calibration may double a weight, and the model file must still take it.
+        // Calibration may raise a weight eightfold, and the model file must still take it.
         let is_ordinary = |tensor: &Tensor| {
             let values = tensor.flatten_all().and_then(|tensor| tensor.to_vec1::<f32>());
-            values.is_ok_and(|values| values.iter().all(|value| value.abs() <= MAX_WEIGHT / 2.0))
+            values.is_ok_and(|values| values.iter().all(|value| value.abs() <= MAX_WEIGHT / 8.0))
         };
-        if !classifier.network.tensors().values().all(is_ordinary) {
+        if !tensors.values().all(is_ordinary) {
             return Err(self.diverged(state, "the weights became huge or NaN"));
         }
-        let sets = Validation::run(&self.validation, &self.targets, classifier, &self.corpus.cache)
-            .map_err(|error| match error {
-                TrainError::Input(moodnet::Error::Network(_)) => {
-                    self.diverged(state, "the validation loss became NaN")
-                }
-                error => error,
-            })?;
+        let sets = self.validate(classifier).map_err(|error| match error {
+            TrainError::Input(moodnet::Error::Network(_)) => {
+                self.diverged(state, "the validation loss became NaN")
+            }
+            error => error,
+        })?;
         let (validation_loss, validation_macro_f1) = Validation::figures(&sets).unzip();
         let sums = std::mem::take(&mut state.epoch);
         state.curve.push(Epoch {
@@ -171,31 +178,23 @@ impl NetworkTrainer<'_> {
         });
         if Epoch::best(&state.curve) == state.curve.len() - 1 {
             state.best.clear();
-            state.best = snapshot(&classifier.network)?;
+            state.best = snapshot(tensors)?;
         }
         Ok(())
     }
 
-    /// Scales each output layer to the validation songs, and gives the heads.
-    fn calibrate(&self, classifier: &NetworkClassifier) -> Result<Vec<Head>, TrainError> {
-        let sets =
-            Validation::run(&self.validation, &self.targets, classifier, &self.corpus.cache)?;
-        let head = |(head, validation): (usize, &Validation<'_>)| {
-            let (set, (factor, scores)) =
-                (&self.corpus.label_sets[self.targets[head].set], validation.calibrate());
-            classifier.network.rescale(head, factor)?;
-            let plane = (set.classes == QUADRANTS).then(|| Plane::fit(&scores));
-            Ok(Head { name: set.name.clone(), classes: set.classes.clone(), plane })
-        };
-        sets.iter().enumerate().map(head).collect()
+    fn validate(&self, classifier: &Classifier) -> Result<Vec<Validation<'_>>, TrainError> {
+        let mut sets = Validation::empty(&self.lesson.targets);
+        Validation::add(&mut sets, &self.lesson.validation, classifier, &self.lesson.corpus.cache)
+            .map(|()| sets)
     }
 
     fn diverged(&self, state: &State, symptom: &str) -> TrainError {
         self.checkpoint().delete();
-        let rate = self.recipe.training.learning_rate;
+        let rate = self.settings.learning_rate;
         TrainError::Diverged(format!(
             "recipe {}: {symptom} in epoch {}; lower the learning rate from {rate:e}, for example with --set training.learning_rate={:.0e}",
-            self.trainer.recipe.name,
+            self.lesson.trainer.recipe.name,
             state.curve.len() + 1,
             (rate / 10.0).min(1e-4)
         ))

@@ -5,6 +5,16 @@ use moodnet_lyrics::{SHAPE_COUNT, Vocabulary, shape};
 /// A classifier's input as `(index, value)` pairs.
 pub type Features = Vec<(u32, f32)>;
 
+/// One input's value, where the pairs are in order.
+pub fn value_at(features: &Features, input: u32) -> f32 {
+    match features.get(input as usize) {
+        Some(&(index, value)) if index == input => value,
+        _ => features
+            .binary_search_by_key(&input, |(index, _)| *index)
+            .map_or(0.0, |place| features[place].1),
+    }
+}
+
 /// Sound or text unlike any in training must not outvote the other features.
 const MAX_DEVIATIONS: f32 = 4.0;
 
@@ -40,7 +50,7 @@ impl Scaler {
         (0..).zip(self.deviations(row).chain(sizes)).collect()
     }
 
-    fn deviations(&self, row: &[f32]) -> impl Iterator<Item = f32> {
+    pub(crate) fn deviations(&self, row: &[f32]) -> impl Iterator<Item = f32> {
         let scaled = row
             .iter()
             .zip(&self.mean)

@@ -1,27 +1,31 @@
 //! A trained model and its parts, which are public so that a trainer can assemble them.
 
+mod classifier;
 mod encoders;
 mod file;
+mod fused;
 mod languages;
 mod linear;
 mod plane;
 mod stack;
+mod views;
 
 use std::sync::LazyLock;
 
-use moodnet_audio::{AudioFeatures, Segment};
+use moodnet_audio::AudioFeatures;
 use moodnet_lyrics::Language;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
-use crate::network::NetworkClassifier;
-
-pub use encoders::{Features, LyricsEncoder, Scaler};
+pub use classifier::Classifier;
+pub(crate) use classifier::{Classify, with_classifier};
+pub use encoders::{Features, LyricsEncoder, Scaler, value_at};
 pub use file::MAX_WEIGHT;
+pub use fused::{Fused, Joint, JointKind, Opinions};
 pub use languages::Languages;
 pub use linear::{Linear, argmax, softmax};
 pub use plane::{Plane, QUADRANTS};
 pub use stack::{Side, Stack, StackInput, Stacked};
+pub(crate) use views::Views;
 
 /// One side of a song.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -54,6 +58,16 @@ impl<T> Sides<T> {
         Sides { audio: self.audio.map(&mut convert), lyrics: self.lyrics.map(convert) }
     }
 
+    /// The audio and then the lyrics.
+    pub fn both(self) -> [Option<T>; 2] {
+        [self.audio, self.lyrics]
+    }
+
+    /// The sides that are there.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.audio.iter().chain(&self.lyrics)
+    }
+
     /// Borrows each side.
     pub fn as_ref(&self) -> Sides<&T> {
         Sides { audio: self.audio.as_ref(), lyrics: self.lyrics.as_ref() }
@@ -78,38 +92,6 @@ pub struct Prediction {
     pub fused: Vec<f32>,
     /// From each modality alone.
     pub sides: Sides<Vec<f32>>,
-}
-
-/// What turns a song into a [`Prediction`] for each [`Head`].
-#[derive(Clone, Debug)]
-
-pub enum Classifier {
-    /// Linear classifiers, stacked.
-    Stacked(Stacked),
-    /// A neural network.
-    Network(NetworkClassifier),
-}
-
-/// What analysis needs of each kind of [`Classifier`].
-pub(crate) trait Classify {
-    type Lyrics: Clone;
-
-    /// How many segments on each side count for a moment of the timeline.
-    const NEIGHBOURS: usize;
-
-    /// Encodes some or all of a song's lines, unless the classifier reads no lyrics.
-    fn encode_lyrics(&self, lines: &[Vec<String>], song_shape: &[f32]) -> Option<Self::Lyrics>;
-
-    /// `None` for each head that knows neither of the song's modalities.
-    fn predict(
-        &self,
-        segments: &[Segment],
-        lyrics: Option<&Self::Lyrics>,
-    ) -> Result<Vec<Option<Prediction>>, Error>;
-
-    fn strongest_words(&self, _: &Self::Lyrics) -> Option<Vec<String>> {
-        None
-    }
 }
 
 /// A classifier, and the label sets that it answers.
@@ -142,32 +124,17 @@ impl Model {
 
     /// Whether any head uses this side of a song.
     pub fn uses(&self, modality: Modality) -> bool {
-        match (&self.classifier, modality) {
-            (Classifier::Stacked(stacked), Modality::Audio) => stacked.audio.is_some(),
-            (Classifier::Stacked(stacked), Modality::Lyrics) => stacked.lyrics.is_some(),
-            (Classifier::Network(classifier), _) => {
-                classifier.network.architecture().uses(modality)
-            }
-        }
+        self.classifier.uses(modality)
     }
 
     /// What it needs a song's audio reduced to.
     pub fn audio_features(&self) -> AudioFeatures {
-        match self.classifier {
-            Classifier::Stacked(_) => AudioFeatures::Descriptors,
-            Classifier::Network(_) => AudioFeatures::Spectrogram,
-        }
+        self.classifier.audio_features()
     }
 
     /// Whether lyrics with these words, in this language, can be scored.
     pub fn can_read(&self, words: &[String], language: Option<Language>) -> bool {
         self.uses(Modality::Lyrics)
-            && self.languages.admit(words, language, || match &self.classifier {
-                Classifier::Stacked(stacked) => stacked
-                    .lyrics
-                    .as_ref()
-                    .map_or(0.0, |encoder| encoder.vocabulary.coverage(words)),
-                Classifier::Network(classifier) => classifier.coverage(words),
-            })
+            && self.languages.admit(words, language, || self.classifier.coverage(words))
     }
 }

@@ -112,11 +112,12 @@ pub struct Stacked {
 impl Classify for Stacked {
     type Lyrics = Features;
 
-    /// With its neighbours a segment spans the 30 s that classifiers are trained on.
-    const NEIGHBOURS: usize = 1;
-
-    fn encode_lyrics(&self, lines: &[Vec<String>], song_shape: &[f32]) -> Option<Features> {
-        Some(self.lyrics.as_ref()?.encode_passage(&lines.concat(), song_shape))
+    fn encode_lyrics(
+        &self,
+        lines: &[Vec<String>],
+        song_shape: &[f32],
+    ) -> Result<Option<Features>, Error> {
+        Ok(self.lyrics.as_ref().map(|encoder| encoder.encode_passage(&lines.concat(), song_shape)))
     }
 
     fn predict(

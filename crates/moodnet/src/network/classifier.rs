@@ -6,9 +6,9 @@ use candle_core::Tensor;
 use moodnet_audio::Segment;
 use moodnet_lyrics::WordVectors;
 
-use super::{Network, Pass, input, push};
+use super::{Network, Pass, finite_rows, input};
 use crate::Error;
-use crate::model::{Classify, Prediction, Sides, softmax};
+use crate::model::{Classify, Prediction, Views, softmax};
 
 /// More windows in one pass take more memory and save no time.
 const WINDOWS_AT_ONCE: usize = 4;
@@ -50,52 +50,32 @@ impl NetworkClassifier {
         windows: &[Vec<f32>],
         grid: Option<&[f32]>,
     ) -> Result<Vec<Prediction>, Error> {
-        let (lyrics, mut picks) = (grid.map(|_| 0), Vec::new());
-        let mut view = |audio: bool, lyrics: Option<usize>| -> Vec<usize> {
-            let windows = if audio { (0..windows.len()).map(Some).collect() } else { vec![None] };
-            windows.into_iter().map(|audio| push(&mut picks, Sides { audio, lyrics })).collect()
+        let Some(views) = Views::new(windows.len(), grid.iter().len()) else {
+            return Ok(Vec::new());
         };
-        let sides = Sides {
-            audio: (!windows.is_empty()).then(|| view(true, None)),
-            lyrics: lyrics.map(|_| view(false, lyrics)),
-        };
-        let fused = match &sides {
-            Sides { audio: Some(_), lyrics: Some(_) } => view(true, lyrics),
-            Sides { audio: Some(only), .. } | Sides { lyrics: Some(only), .. } => only.clone(),
-            _ => return Ok(Vec::new()),
-        };
-        let windows: Vec<&[f32]> = windows.iter().map(Vec::as_slice).collect();
-        let embeddings = self.network.embed(
-            &windows,
-            grid.as_slice(),
-            WINDOWS_AT_ONCE,
-            &mut Pass::Predicting,
-        )?;
+        let inputs = [windows.iter().map(Vec::as_slice).collect(), grid.into_iter().collect()];
         let predict = |logits: &Tensor| {
-            let logits: Vec<Vec<f32>> = logits.to_vec2()?;
-            if !logits.iter().flatten().all(|logit| logit.is_finite()) {
-                candle_core::bail!("its output is not a number")
-            }
-            let scores = |rows: &Vec<usize>| {
+            let logits = finite_rows(logits)?;
+            Ok(views.prediction(|rows| {
                 let mean = |class: usize| {
                     rows.iter().map(|&row| logits[row][class] / rows.len() as f32).sum()
                 };
                 softmax(&(0..logits[0].len()).map(mean).collect::<Vec<f32>>())
-            };
-            Ok(Prediction { fused: scores(&fused), sides: sides.as_ref().map(scores) })
+            }))
         };
-        let logits = self.network.classify(&embeddings, &picks, &mut Pass::Predicting)?;
-        Ok(logits.iter().map(predict).collect::<candle_core::Result<_>>()?)
+        self.network
+            .logits(&inputs, &views.picks, WINDOWS_AT_ONCE, &mut Pass::Predicting)?
+            .iter()
+            .map(predict)
+            .collect()
     }
 }
 
 impl Classify for NetworkClassifier {
     type Lyrics = Vec<f32>;
 
-    const NEIGHBOURS: usize = 0;
-
-    fn encode_lyrics(&self, lines: &[Vec<String>], _: &[f32]) -> Option<Vec<f32>> {
-        self.grid(lines)
+    fn encode_lyrics(&self, lines: &[Vec<String>], _: &[f32]) -> Result<Option<Vec<f32>>, Error> {
+        Ok(self.grid(lines))
     }
 
     fn predict(

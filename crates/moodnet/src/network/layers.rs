@@ -1,7 +1,8 @@
 //! The layers of a network. Each takes its tensors from a [`Source`], which draws, loads or shares them.
 
 use candle_core::{Result, Tensor};
-use moodnet_ops::{ChannelStatistics, ConvPool, batch_norm, conv_pool_pair, product};
+use indexmap::IndexMap;
+use moodnet_ops::{BiLstm, ChannelStatistics, ConvPool, batch_norm, conv_pool_pair, product};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
@@ -24,6 +25,23 @@ pub enum Start {
 /// Gives the tensor of a name and shape.
 pub type Source<'a> = dyn FnMut(&str, &[usize], Start) -> Result<Tensor> + 'a;
 
+/// A network's tensors by name, in the order in which it asks for them.
+pub type Tensors = IndexMap<String, Tensor>;
+
+/// What `build` makes from the source, and the tensors that it took.
+pub fn recorded<T>(
+    source: &mut Source<'_>,
+    build: impl FnOnce(&mut Source<'_>) -> Result<T>,
+) -> Result<(T, Tensors)> {
+    let mut tensors = Tensors::new();
+    let network = build(&mut |name, shape, start| {
+        let tensor = source(name, shape, start)?;
+        tensors.insert(name.to_owned(), tensor.clone());
+        Ok(tensor)
+    })?;
+    Ok((network, tensors))
+}
+
 /// Whether a pass trains, with the generator of its dropout masks, or only predicts.
 pub enum Pass<'a> {
     /// Drops units, and measures and remembers batch statistics.
@@ -33,7 +51,7 @@ pub enum Pass<'a> {
 }
 
 /// Weights that start as in Keras, which the paper used (Glorot and Bengio 2010), and a bias of zero.
-fn weights_and_bias(
+pub(crate) fn weights_and_bias(
     source: &mut Source<'_>,
     name: &str,
     shape: &[usize],
@@ -42,6 +60,38 @@ fn weights_and_bias(
     let weights =
         source(&format!("{name}.weights"), shape, Start::Within((6.0 / fans as f32).sqrt()))?;
     Ok((weights, source(&format!("{name}.bias"), &shape[shape.len() - 1..], Start::At(0.0))?))
+}
+
+/// A bidirectional LSTM with `units` in each direction.
+pub(crate) fn bi_lstm(
+    source: &mut Source<'_>,
+    name: &str,
+    inputs: usize,
+    units: usize,
+) -> Result<BiLstm> {
+    let (weights, bias) = weights_and_bias(source, name, &[inputs, 8 * units], inputs + 4 * units)?;
+    let start = Start::Within((units as f32).sqrt().recip());
+    Ok(BiLstm {
+        weights,
+        recurrent: source(&format!("{name}.recurrent"), &[2, units, 4 * units], start)?,
+        bias,
+        may_round: false,
+    })
+}
+
+/// Runs it with 1 added to the forget gates, so that it starts by remembering (Jozefowicz et al. 2015).
+pub(crate) fn run_lstm(
+    lstm: &BiLstm,
+    steps: &Tensor,
+    lengths: &[usize],
+    may_round: bool,
+) -> Result<Tensor> {
+    let units = lstm.recurrent.dim(1)?;
+    let offsets = Tensor::from_iter(
+        (0..8 * units).map(|index| f32::from(index / units % 4 == 1)),
+        steps.device(),
+    )?;
+    BiLstm { bias: (&lstm.bias + offsets)?, may_round, ..lstm.clone() }.apply(steps, lengths)
 }
 
 /// Convolution, max-pool, `ReLU` and perhaps batch norm.
@@ -135,7 +185,7 @@ impl Norm {
 
 /// A fully connected layer.
 #[derive(Clone, Debug)]
-pub(super) struct Dense {
+pub(crate) struct Dense {
     weights: Tensor,
     bias: Tensor,
 }

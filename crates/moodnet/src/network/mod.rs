@@ -1,19 +1,21 @@
 //! `MoodNet`: a convolutional tower for each modality, joined by dense layers. See `docs/moodnet.md`.
 
 mod architecture;
+mod batch;
 mod classifier;
 pub mod input;
-mod layers;
+pub(crate) mod layers;
 
-use candle_core::{DType, Device, Result, Tensor};
-use indexmap::IndexMap;
+use candle_core::{Device, Result, Tensor};
 use moodnet_ops::channel_max;
 
 use crate::model::{Modality, Sides};
 pub use architecture::{Architecture, BlockPlan, Grid, Layers};
+pub use batch::Forward;
+pub(crate) use batch::{finite_rows, picked_rows, sorted_inputs};
 pub use classifier::NetworkClassifier;
 use layers::{Block, Dense};
-pub use layers::{Pass, Source, Start};
+pub use layers::{Pass, Source, Start, Tensors, recorded};
 
 /// candle holds a gradient three times over while it adds it up, so a block takes only as many
 /// songs at once as have this many values in all.
@@ -26,7 +28,7 @@ pub struct Network {
     towers: Sides<Tower>,
     dense: Vec<Dense>,
     outputs: Vec<Dense>,
-    tensors: IndexMap<String, Tensor>,
+    tensors: Tensors,
 }
 
 impl Network {
@@ -36,18 +38,21 @@ impl Network {
         classes: &[usize],
         source: &mut Source<'_>,
     ) -> Result<Self> {
-        let mut tensors = IndexMap::new();
-        let source: &mut Source<'_> = &mut |name, shape, start| {
-            let tensor = source(name, shape, start)?;
-            tensors.insert(name.to_owned(), tensor.clone());
-            Ok(tensor)
-        };
+        let (network, tensors) =
+            recorded(source, |source| Self::of_layers(architecture, classes, source))?;
+        Ok(Self { tensors, ..network })
+    }
+
+    fn of_layers(
+        architecture: &Architecture,
+        classes: &[usize],
+        source: &mut Source<'_>,
+    ) -> Result<Self> {
         let towers = Sides {
             audio: Tower::new(source, "audio", architecture, Modality::Audio)?,
             lyrics: Tower::new(source, "lyrics", architecture, Modality::Lyrics)?,
         };
-        let mut inputs =
-            towers.audio.iter().chain(&towers.lyrics).count() * architecture.embedding();
+        let mut inputs = towers.iter().count() * architecture.embedding();
         let mut dense = Vec::new();
         for (index, units) in architecture.dense_units().into_iter().enumerate() {
             dense.push(Dense::new(source, &format!("dense.{index}"), inputs, units)?);
@@ -56,7 +61,13 @@ impl Network {
         let output =
             |(index, &classes)| Dense::new(source, &format!("labels.{index}"), inputs, classes);
         let outputs = classes.iter().enumerate().map(output).collect::<Result<_>>()?;
-        Ok(Self { architecture: architecture.clone(), towers, dense, outputs, tensors })
+        Ok(Self {
+            architecture: architecture.clone(),
+            towers,
+            dense,
+            outputs,
+            tensors: Tensors::new(),
+        })
     }
 
     /// Its shapes.
@@ -65,23 +76,8 @@ impl Network {
     }
 
     /// Every tensor by name.
-    pub fn tensors(&self) -> &IndexMap<String, Tensor> {
+    pub fn tensors(&self) -> &Tensors {
         &self.tensors
-    }
-
-    /// Each label set's logits, `[songs, classes]`, for a window and a grid of each song, as
-    /// [`input`] makes them. A missing side counts as an embedding of zeros.
-    pub fn forward(&self, songs: &[Sides<&[f32]>], pass: &mut Pass<'_>) -> Result<Vec<Tensor>> {
-        let (mut windows, mut grids) = (Vec::new(), Vec::new());
-        let picks: Vec<Sides<usize>> = songs
-            .iter()
-            .map(|song| Sides {
-                audio: song.audio.map(|window| push(&mut windows, window)),
-                lyrics: song.lyrics.map(|grid| push(&mut grids, grid)),
-            })
-            .collect();
-        let embeddings = self.embed(&windows, &grids, windows.len(), pass)?;
-        self.classify(&embeddings, &picks, pass)
     }
 
     /// Multiplies a label set's logits by `factor` from now on.
@@ -89,40 +85,27 @@ impl Network {
         self.outputs[label_set].rescale(factor)
     }
 
-    fn embed(
+    /// `inputs` holds the windows and the grids, of which a tower takes `at_once` at a time.
+    fn logits(
         &self,
-        windows: &[&[f32]],
-        grids: &[&[f32]],
-        windows_at_once: usize,
-        pass: &mut Pass<'_>,
-    ) -> Result<Sides<Tensor>> {
-        let mut embed = |tower: &Option<Tower>, inputs: &[&[f32]], at_once: usize| {
-            let Some(tower) = tower else { return Ok(None) };
-            let zeros = Tensor::zeros((1, self.architecture.embedding()), DType::F32, &Device::Cpu);
-            let parts = inputs.chunks(at_once.max(1)).map(|inputs| tower.forward(inputs, pass));
-            Tensor::cat(&std::iter::once(zeros).chain(parts).collect::<Result<Vec<_>>>()?, 0)
-                .map(Some)
-        };
-        Ok(Sides {
-            audio: embed(&self.towers.audio, windows, windows_at_once)?,
-            lyrics: embed(&self.towers.lyrics, grids, grids.len())?,
-        })
-    }
-
-    /// Runs the dense layers on the picked pairs. Each tower's embeddings follow a row of zeros.
-    fn classify(
-        &self,
-        embeddings: &Sides<Tensor>,
+        inputs: &[Vec<&[f32]>; 2],
         picks: &[Sides<usize>],
+        at_once: usize,
         pass: &mut Pass<'_>,
     ) -> Result<Vec<Tensor>> {
-        let picked = |embeddings: &Tensor, side: fn(&Sides<usize>) -> Option<usize>| {
-            let rows = picks.iter().map(|pick| side(pick).map_or(0, |index| index as u32 + 1));
-            embeddings.index_select(&Tensor::from_iter(rows, &Device::Cpu)?, 0)
-        };
-        let audio = embeddings.audio.iter().map(|audio| picked(audio, |pick| pick.audio));
-        let lyrics = embeddings.lyrics.iter().map(|lyrics| picked(lyrics, |pick| pick.lyrics));
-        let mut hidden = Tensor::cat(&audio.chain(lyrics).collect::<Result<Vec<_>>>()?, 1)?;
+        let mut embeddings = Vec::new();
+        for (side, (tower, inputs)) in
+            self.towers.as_ref().both().into_iter().zip(inputs).enumerate()
+        {
+            let Some(tower) = tower else { continue };
+            let parts: Vec<Tensor> = inputs
+                .chunks(at_once)
+                .map(|inputs| tower.forward(inputs, pass))
+                .collect::<Result<_>>()?;
+            let picks = picks.iter().map(|pick| pick.both()[side]);
+            embeddings.push(picked_rows(&parts, self.architecture.embedding(), picks)?);
+        }
+        let mut hidden = Tensor::cat(&embeddings, 1)?;
         for layer in &self.dense {
             hidden = layer.activate(&hidden, self.architecture.layers.dropout as f32, pass)?;
         }
@@ -130,10 +113,11 @@ impl Network {
     }
 }
 
-/// Appends the item and gives its index.
-fn push<T>(items: &mut Vec<T>, item: T) -> usize {
-    items.push(item);
-    items.len() - 1
+impl Forward for Network {
+    fn forward(&self, songs: &[Sides<&[f32]>], pass: &mut Pass<'_>) -> Result<Vec<Tensor>> {
+        let (inputs, picks) = sorted_inputs(songs);
+        self.logits(&inputs, &picks, usize::MAX, pass)
+    }
 }
 
 #[derive(Clone, Debug)]

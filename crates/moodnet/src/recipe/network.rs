@@ -97,28 +97,30 @@ impl NetworkRecipe {
                 "`audio.window_seconds` must be from 1 to 29.12",
             ),
             (lyrics.vector_words > 0, "`lyrics.vector_words` must be at least 1"),
+        ])
+        .and(training.check())
+    }
+}
+
+impl LoopRecipe {
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        first_broken(&[
+            ((1..=100_000).contains(&self.epochs), "`training.epochs` must be from 1 to 100,000"),
             (
-                (1..=100_000).contains(&training.epochs),
-                "`training.epochs` must be from 1 to 100,000",
-            ),
-            (
-                (1..=1024).contains(&training.batch_size),
+                (1..=1024).contains(&self.batch_size),
                 "`training.batch_size` must be from 1 to 1,024",
             ),
             (
-                training.learning_rate > 0.0 && training.learning_rate.is_finite(),
+                self.learning_rate > 0.0 && self.learning_rate.is_finite(),
                 "`training.learning_rate` must be over 0",
             ),
             (
-                (0.0..=0.5).contains(&training.validation_share),
+                (0.0..=0.5).contains(&self.validation_share),
                 "`training.validation_share` must be from 0 to 0.5",
             ),
-            (training.patience > 0, "`training.patience` must be at least 1"),
-            ((0.0..=100.0).contains(&training.mixup), "`training.mixup` must be from 0 to 100"),
-            (
-                training.checkpoint_seconds >= 0.0,
-                "`training.checkpoint_seconds` must be at least 0",
-            ),
+            (self.patience > 0, "`training.patience` must be at least 1"),
+            ((0.0..=100.0).contains(&self.mixup), "`training.mixup` must be from 0 to 100"),
+            (self.checkpoint_seconds >= 0.0, "`training.checkpoint_seconds` must be at least 0"),
         ])
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::first_broken;
+use super::{MAX_FOLDS, first_broken};
 use crate::model::StackInput;
 
 /// A classifier for each modality, and their fusion.
@@ -144,7 +144,7 @@ impl StackingRecipe {
                 weights.iter().all(|weight| (0.0..=100.0).contains(weight)),
                 "each weight must be from 0 to 100",
             ),
-            ((2..=20).contains(&fusion.folds), "`fusion.folds` must be from 2 to 20"),
+            ((2..=MAX_FOLDS).contains(&fusion.folds), "`fusion.folds` must be from 2 to 20"),
             (self.training.epochs > 0, "`training.epochs` must be at least 1"),
         ])
     }

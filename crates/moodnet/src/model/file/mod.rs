@@ -1,14 +1,16 @@
 //! The model file: safetensors, with a JSON description in its header. See `docs/formats.md`.
 
+mod fused;
 mod network;
 mod stacked;
 mod tensors;
+mod voting;
 
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
 
-use moodnet_audio::{DESCRIPTOR_VERSION, MEL_VERSION};
+use moodnet_audio::{CLIP_VERSION, DESCRIPTOR_VERSION, MEL_VERSION};
 use moodnet_lyrics::TEXT_VERSION;
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
@@ -22,6 +24,7 @@ use tensors::{Reader, Writer};
 /// A model gets the earliest format that can hold it.
 const STACKED_FORMAT: u32 = 1;
 const NETWORK_FORMAT: u32 = 2;
+const LATEST_FORMAT: u32 = 3;
 const HEADER_KEY: &str = "moodnet";
 const MAX_FILE_BYTES: u64 = 4 << 30;
 
@@ -37,6 +40,13 @@ struct Header {
     features: Sides<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     network: Option<Architecture>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    voting: Option<voting::VotingHeader>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fused: Option<fused::FusedHeader>,
+    /// The prefix of the member whose word vectors this one shares.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    vectors_of: Option<String>,
     label_sets: Vec<LabelSet>,
     languages: Vec<String>,
     provenance: serde_json::Value,
@@ -69,6 +79,13 @@ impl Model {
     }
 
     fn to_bytes(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+        let mut writer = Writer::default();
+        let header = serde_json::to_string(&self.to_tensors(&mut writer)?)?;
+        writer.hashes("trained_on", &self.trained_on);
+        Ok(writer.finish(HashMap::from([(HEADER_KEY.to_owned(), header)]))?)
+    }
+
+    fn to_tensors(&self, writer: &mut Writer) -> candle_core::Result<Header> {
         let label_set = |Head { name, classes, plane }| LabelSet {
             name,
             classes,
@@ -76,25 +93,28 @@ impl Model {
             plane,
         };
         let mut header = Header {
-            format: STACKED_FORMAT,
+            format: match self.classifier {
+                Classifier::Stacked(_) => STACKED_FORMAT,
+                Classifier::Network(_) => NETWORK_FORMAT,
+                Classifier::Voting(_) | Classifier::Fused(_) => LATEST_FORMAT,
+            },
             features: Sides::default(),
             network: None,
+            voting: None,
+            fused: None,
+            vectors_of: None,
             label_sets: self.heads.iter().cloned().map(label_set).collect(),
             languages: self.languages.0.clone(),
             provenance: self.provenance.clone(),
             vocabulary: String::new(),
         };
-        let mut writer = Writer::default();
         match &self.classifier {
-            Classifier::Stacked(stacked) => stacked::write(stacked, &mut header, &mut writer),
-            Classifier::Network(classifier) => {
-                header.format = NETWORK_FORMAT;
-                network::write(classifier, &mut header, &mut writer)?;
-            }
+            Classifier::Stacked(stacked) => stacked::write(stacked, &mut header, writer),
+            Classifier::Network(classifier) => network::write(classifier, &mut header, writer)?,
+            Classifier::Voting(voting) => voting::write(voting, &mut header, writer)?,
+            Classifier::Fused(fused) => fused::write(fused, &mut header, writer)?,
         }
-        writer.hashes("trained_on", &self.trained_on);
-        Ok(writer
-            .finish(HashMap::from([(HEADER_KEY.to_owned(), serde_json::to_string(&header)?)]))?)
+        Ok(header)
     }
 
     pub(super) fn from_bytes(bytes: &[u8], name: &str) -> Result<Self, String> {
@@ -102,21 +122,42 @@ impl Model {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(broken)?;
         let header = metadata.metadata().as_ref().and_then(|entries| entries.get(HEADER_KEY));
         let header = parse_header(header.ok_or("a safetensors file, but not a moodnet model")?)?;
-        let reader = Reader(SafeTensors::deserialize(bytes).map_err(broken)?);
-        let classifier = match &header.network {
-            Some(architecture) => {
-                Classifier::Network(network::read(architecture, &header, &reader)?)
-            }
-            None => Classifier::Stacked(stacked::read(&header, &reader)?),
+        let reader = Reader {
+            file: &SafeTensors::deserialize(bytes).map_err(broken)?,
+            prefix: String::new(),
         };
-        let head = |LabelSet { name, classes, plane, .. }| Head { name, classes, plane };
+        let model = Self::from_tensors(&header, &reader)?;
         Ok(Self {
             name: name.to_owned(),
-            heads: header.label_sets.into_iter().map(head).collect(),
-            classifier,
-            languages: Languages(header.languages),
             trained_on: reader.hashes("trained_on").map_err(broken)?,
-            provenance: header.provenance,
+            ..model
+        })
+    }
+
+    fn from_tensors(header: &Header, reader: &Reader<'_>) -> Result<Self, String> {
+        header.check()?;
+        let classifier = match header {
+            Header { network: Some(own), .. } => {
+                Classifier::Network(network::read(own, header, reader)?)
+            }
+            Header { voting: Some(own), .. } => {
+                Classifier::Voting(voting::read(own, header, reader)?)
+            }
+            Header { fused: Some(own), .. } => Classifier::Fused(fused::read(own, header, reader)?),
+            _ => Classifier::Stacked(stacked::read(header, reader)?),
+        };
+        let head = |set: &LabelSet| Head {
+            name: set.name.clone(),
+            classes: set.classes.clone(),
+            plane: set.plane.clone(),
+        };
+        Ok(Self {
+            name: String::new(),
+            heads: header.label_sets.iter().map(head).collect(),
+            classifier,
+            languages: Languages(header.languages.clone()),
+            trained_on: Vec::new(),
+            provenance: header.provenance.clone(),
         })
     }
 }
@@ -139,28 +180,41 @@ fn read_model_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
 fn parse_header(json: &str) -> Result<Header, String> {
     let damaged = |error| format!("the model's header is damaged ({error})");
     let Version { format } = serde_json::from_str(json).map_err(damaged)?;
-    if format > NETWORK_FORMAT {
+    if format > LATEST_FORMAT {
         return Err(format!(
-            "the model has format {format}, and this moodnet reads up to {NETWORK_FORMAT}; upgrade moodnet"
+            "the model has format {format}, and this moodnet reads up to {LATEST_FORMAT}; upgrade moodnet"
         ));
     }
-    let header: Header = serde_json::from_str(json).map_err(damaged)?;
-    let audio_version = if header.network.is_some() { MEL_VERSION } else { DESCRIPTOR_VERSION };
-    if header.features.audio.is_some_and(|version| version != audio_version)
-        || header.features.lyrics.is_some_and(|version| version != TEXT_VERSION)
-    {
-        return Err(
-            "the model uses features that this moodnet does not have; upgrade moodnet".into()
-        );
+    serde_json::from_str(json).map_err(damaged)
+}
+
+impl Header {
+    fn class_counts(&self) -> Vec<usize> {
+        self.label_sets.iter().map(|set| set.classes.len()).collect()
     }
-    if header.label_sets.is_empty() {
-        return Err("the model has no labels".into());
+
+    fn check(&self) -> Result<(), String> {
+        let audio_version = match self {
+            Self { network: Some(_), .. } => MEL_VERSION,
+            Self { voting: Some(_), .. } => CLIP_VERSION,
+            _ => DESCRIPTOR_VERSION,
+        };
+        if self.features.audio.is_some_and(|version| version != audio_version)
+            || self.features.lyrics.is_some_and(|version| version != TEXT_VERSION)
+        {
+            return Err(
+                "the model uses features that this moodnet does not have; upgrade moodnet".into()
+            );
+        }
+        if self.label_sets.is_empty() {
+            return Err("the model has no labels".into());
+        }
+        let is_wrong = |set: &&LabelSet| {
+            set.classes.len() < 2 || (set.plane.is_some() && set.classes != QUADRANTS)
+        };
+        if let Some(set) = self.label_sets.iter().find(is_wrong) {
+            return Err(format!("the model is damaged: `{}` has the wrong labels", set.name));
+        }
+        Ok(())
     }
-    let is_wrong = |set: &&LabelSet| {
-        set.classes.len() < 2 || (set.plane.is_some() && set.classes != QUADRANTS)
-    };
-    if let Some(set) = header.label_sets.iter().find(is_wrong) {
-        return Err(format!("the model is damaged: `{}` has the wrong labels", set.name));
-    }
-    Ok(header)
 }

@@ -1,11 +1,13 @@
-//! A network in a model file.
+//! Networks and their word vectors in a model file.
+
+use std::sync::Arc;
 
 use candle_core::{Device, Error, Tensor};
 use moodnet_audio::MEL_VERSION;
 use moodnet_lyrics::{TEXT_VERSION, WordVectors};
 
 use super::{Header, Reader, Writer};
-use crate::network::{Architecture, Network, NetworkClassifier};
+use crate::network::{Architecture, Network, NetworkClassifier, Source, Tensors};
 
 const VECTORS: &str = "lyrics.vectors";
 
@@ -17,13 +19,31 @@ pub(super) fn write(
     let architecture = classifier.network.architecture();
     header.network = Some(architecture.clone());
     header.features.audio = architecture.frames.map(|_| MEL_VERSION);
-    if let Some(vectors) = &classifier.vectors {
+    write_tensors(classifier.network.tensors(), classifier.vectors.as_ref(), header, writer)
+}
+
+pub(super) fn write_tensors(
+    tensors: &Tensors,
+    vectors: Option<&Arc<WordVectors>>,
+    header: &mut Header,
+    writer: &mut Writer,
+) -> Result<(), Error> {
+    if let Some(vectors) = vectors {
         let (words, values) = vectors.table();
         header.features.lyrics = Some(TEXT_VERSION);
         header.vocabulary = words.join("\n");
-        writer.floats(VECTORS, values, &[words.len(), vectors.dimensions()]);
+        // Members that read the same file of vectors share one copy.
+        header.vectors_of = writer
+            .last_vectors
+            .as_ref()
+            .filter(|(last, _)| Arc::ptr_eq(last, vectors))
+            .map(|(_, prefix)| prefix.clone());
+        if header.vectors_of.is_none() {
+            writer.floats(VECTORS, values, &[words.len(), vectors.dimensions()]);
+            writer.last_vectors = Some((vectors.clone(), writer.prefix.clone()));
+        }
     }
-    for (name, tensor) in classifier.network.tensors() {
+    for (name, tensor) in tensors {
         writer.floats(name, &tensor.flatten_all()?.to_vec1()?, tensor.dims());
     }
     Ok(())
@@ -35,19 +55,40 @@ pub(super) fn read(
     reader: &Reader<'_>,
 ) -> Result<NetworkClassifier, String> {
     architecture.check().map_err(|rule| format!("the model is damaged: {rule}"))?;
-    let vectors = architecture.grid.map(|grid| {
-        let words: Vec<&str> = header.vocabulary.lines().collect();
-        let values = reader.floats(VECTORS, &[words.len(), grid.dimensions])?;
-        let vectors = WordVectors::from_table(&words, grid.dimensions, values);
-        vectors.map(Into::into).ok_or_else(|| "the model is damaged: a word comes twice".to_owned())
-    });
-    let classes: Vec<usize> = header.label_sets.iter().map(|set| set.classes.len()).collect();
-    let mut damage = None;
-    let network = Network::new(architecture, &classes, &mut |name, shape, _| {
-        let values =
-            reader.floats(name, shape).map_err(|cause| Error::msg(damage.insert(cause)))?;
-        Tensor::from_vec(values, shape, &Device::Cpu)
-    });
-    let network = network.map_err(|error| damage.unwrap_or(error.to_string()))?;
+    let vectors = architecture.grid.map(|grid| read_vectors(grid.dimensions, header, reader));
+    let network =
+        reader.network(|source| Network::new(architecture, &header.class_counts(), source))?;
     Ok(NetworkClassifier { network, vectors: vectors.transpose()? })
+}
+
+pub(super) fn read_vectors(
+    dimensions: usize,
+    header: &Header,
+    reader: &Reader<'_>,
+) -> Result<Arc<WordVectors>, String> {
+    let words: Vec<&str> = header.vocabulary.lines().collect();
+    let owner =
+        Reader { prefix: header.vectors_of.as_ref().unwrap_or(&reader.prefix).clone(), ..*reader };
+    let vectors = WordVectors::from_table(
+        &words,
+        dimensions,
+        owner.floats(VECTORS, &[words.len(), dimensions])?,
+    );
+    vectors.map(Into::into).ok_or_else(|| "the model is damaged: a word comes twice".to_owned())
+}
+
+impl Reader<'_> {
+    /// What `build` makes of the file's tensors.
+    pub(super) fn network<N>(
+        &self,
+        build: impl FnOnce(&mut Source<'_>) -> Result<N, Error>,
+    ) -> Result<N, String> {
+        let mut damage = None;
+        let network = build(&mut |name, shape, _| {
+            let values =
+                self.floats(name, shape).map_err(|cause| Error::msg(damage.insert(cause)))?;
+            Tensor::from_vec(values, shape, &Device::Cpu)
+        });
+        network.map_err(|error| damage.unwrap_or(error.to_string()))
+    }
 }

@@ -61,12 +61,12 @@ pub(super) fn read(header: &Header, reader: &Reader<'_>) -> Result<Stacked, Stri
 }
 
 impl Writer {
-    fn scaler(&mut self, name: &str, scaler: &Scaler) {
+    pub(super) fn scaler(&mut self, name: &str, scaler: &Scaler) {
         self.row(&format!("{name}.mean"), &scaler.mean);
         self.row(&format!("{name}.scale"), &scaler.scale);
     }
 
-    fn linear(&mut self, name: &str, Linear { weights, bias }: &Linear) {
+    pub(super) fn linear(&mut self, name: &str, Linear { weights, bias }: &Linear) {
         self.floats(&format!("{name}.weights"), weights, &[weights.len() / bias.len(), bias.len()]);
         self.row(&format!("{name}.bias"), bias);
     }
@@ -81,14 +81,19 @@ impl Writer {
 }
 
 impl Reader<'_> {
-    fn scaler(&self, name: &str, width: usize) -> Result<Scaler, String> {
+    pub(super) fn scaler(&self, name: &str, width: usize) -> Result<Scaler, String> {
         Ok(Scaler {
             mean: self.floats(&format!("{name}.mean"), &[width])?,
             scale: self.floats(&format!("{name}.scale"), &[width])?,
         })
     }
 
-    fn linear(&self, name: &str, inputs: usize, classes: usize) -> Result<Linear, String> {
+    pub(super) fn linear(
+        &self,
+        name: &str,
+        inputs: usize,
+        classes: usize,
+    ) -> Result<Linear, String> {
         let weights = self.floats(&format!("{name}.weights"), &[inputs, classes])?;
         Ok(Linear { weights, bias: self.floats(&format!("{name}.bias"), &[classes])? })
     }

@@ -1,12 +1,14 @@
-//! Agreement with `PyTorch`. `scripts/torch_reference.py` writes the expected values.
+//! `scripts/torch_reference.py` writes the expected values.
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use moodnet::model::Sides;
-use moodnet::network::{Architecture, Grid, Layers, Pass};
+use moodnet::network::{Architecture, Forward, Grid, Layers, Network, Pass};
 use moodnet_train::Learner;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
+
+use crate::{error, fill, largest_gap, noise, values};
 
 const BATCH: usize = 3;
 const LEARNING_RATE: f64 = 1e-5;
@@ -20,38 +22,6 @@ struct Case {
     /// For each tensor, its length and its projections.
     gradients: Vec<Vec<f64>>,
     changes: Vec<Vec<f64>>,
-}
-
-fn noise(seed: usize, count: usize) -> impl Iterator<Item = f32> {
-    (0..count as u32).map(move |position| {
-        let start = position.wrapping_add((seed as u32).wrapping_mul(0x9E37_79B9));
-        let mix = |bits: u32, factor| (bits ^ (bits >> 15)).wrapping_mul(factor);
-        ([0x85EB_CA6B, 0xC2B2_AE35, 0x27D4_EB2F].into_iter().fold(start, mix) >> 8) as f32
-            / 8_388_608.0
-            - 1.0
-    })
-}
-
-fn values(tensor: &Tensor) -> Vec<f32> {
-    tensor.flatten_all().unwrap().to_vec1().unwrap()
-}
-
-/// An estimate of the length of the difference, as a share of the expected tensor's length.
-fn error(found: &Tensor, expected: &[f64]) -> f64 {
-    let found = values(found);
-    let project = |seed| {
-        found
-            .iter()
-            .zip(noise(seed, found.len()))
-            .map(|(a, b)| f64::from(*a) * f64::from(b))
-            .sum::<f64>()
-    };
-    let squares: f64 = expected[1..]
-        .iter()
-        .enumerate()
-        .map(|(seed, expected)| (project(seed) - expected).powi(2))
-        .sum();
-    (3.0 * squares / (expected.len() - 1) as f64).sqrt() / expected[0]
 }
 
 /// Each song's window and grid, and the targets.
@@ -74,38 +44,23 @@ fn songs([audio, lyrics]: &[Vec<f32>; 2]) -> Vec<Sides<&[f32]>> {
 
 fn check(index: usize) {
     let reference: serde_json::Value =
-        serde_json::from_str(include_str!("reference/torch.json")).unwrap();
+        serde_json::from_str(include_str!("../reference/torch.json")).unwrap();
     let case: Case = serde_json::from_value(reference["cases"][index].clone()).unwrap();
     let grid = Some(Grid { dimensions: 100, words: 10, lines: 20 });
     let has_norm = case.layers.batch_norm;
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let mut learner = Learner::new(
-        &Architecture { layers: case.layers, frames: Some(1366), grid },
-        &[5],
+        |source| {
+            Network::new(
+                &Architecture { layers: case.layers.clone(), frames: Some(1366), grid },
+                &[5],
+                source,
+            )
+        },
         &mut random,
     )
     .unwrap();
-    let mut start = Vec::new();
-    for (seed, tensor) in (10..).zip(learner.network.tensors().values()) {
-        let drawn = Tensor::from_iter(noise(seed, tensor.elem_count()), &Device::Cpu)
-            .unwrap()
-            .reshape(tensor.shape())
-            .unwrap();
-        let fan_in = (tensor.elem_count() / tensor.dims()[tensor.rank() - 1]) as f64;
-        start.push(
-            if tensor.rank() > 1 {
-                drawn * (6.0 / fan_in).sqrt()
-            } else {
-                tensor + (drawn * 0.1).unwrap()
-            }
-            .unwrap(),
-        );
-        tensor.slice_set(&start[seed - 10], 0, 0).unwrap();
-    }
-    let largest_gap = |found: &[f32], expected: &[f32]| {
-        assert_eq!(found.len(), expected.len());
-        found.iter().zip(expected).map(|(a, b)| f64::from((a - b).abs())).fold(0.0, f64::max)
-    };
+    let start = fill(learner.network.tensors());
     let logits = learner.network.forward(&songs(&batch(0).0), &mut Pass::Predicting).unwrap();
     let logits = largest_gap(&values(&logits[0]), &case.logits);
 

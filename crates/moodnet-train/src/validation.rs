@@ -1,16 +1,19 @@
 //! What held-back songs decide: the best epoch, and how sure the scores are.
 
-use moodnet::model::argmax;
-use moodnet::network::NetworkClassifier;
+use moodnet::model::{Classifier, Head, Plane, QUADRANTS, argmax};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Song, Target};
+use crate::lesson::Target;
 use crate::metrics::{Outcome, Tally};
-use crate::{FeatureCache, TrainError};
+use crate::song::Song;
+use crate::{Corpus, FeatureCache, TrainError};
 
-/// Logits are scaled by one of the quarter powers of 2 from 1/32 to 2.
-const QUARTER_POWERS: std::ops::RangeInclusive<i8> = -20..=4;
+/// Logits are scaled by one of the quarter powers of 2 from 1/32 to 8.
+const QUARTER_POWERS: std::ops::RangeInclusive<i8> = -20..=12;
+/// Up to 2, where there are too few songs to be surer than that.
+const CAUTIOUS_POWER: i8 = 4;
+const SONGS_FOR_ANY_POWER: usize = 200;
 
 /// The figures of one pass over the training songs.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
@@ -36,31 +39,52 @@ impl Epoch {
 }
 
 /// The true class and the scores of each validation song, for one label set.
-pub(super) struct Validation<'a> {
+pub(crate) struct Validation<'a> {
     target: &'a Target,
     songs: Vec<(usize, Vec<f32>)>,
 }
 
 impl<'a> Validation<'a> {
     /// One for each label set.
-    pub fn run(
+    pub fn empty(targets: &'a [Target]) -> Vec<Self> {
+        targets.iter().map(|target| Self { target, songs: Vec::new() }).collect()
+    }
+
+    /// Adds the answers of a classifier that has not seen these songs.
+    pub fn add(
+        sets: &mut [Self],
         songs: &[Song<'_>],
-        targets: &'a [Target],
-        classifier: &NetworkClassifier,
+        classifier: &Classifier,
         cache: &FeatureCache,
-    ) -> Result<Vec<Self>, TrainError> {
+    ) -> Result<(), TrainError> {
         let predictions: Vec<_> = songs
             .par_iter()
             .map(|song| song.predict(classifier, cache))
             .collect::<Result<_, _>>()?;
-        let of_set = |(head, target): (usize, &'a Target)| {
-            let pairs = songs.iter().zip(&predictions);
-            let songs = pairs.filter_map(|(song, heads)| {
-                Some((song.example.labels[target.set]?, heads[head].fused.clone()))
-            });
-            Self { target, songs: songs.collect() }
+        for (song, heads) in songs.iter().zip(predictions) {
+            for (set, prediction) in sets.iter_mut().zip(heads) {
+                set.songs.extend(
+                    song.example.labels[set.target.set].map(|class| (class, prediction.fused)),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Scales the classifier's scores to these songs, and gives its heads.
+    pub fn calibrate(
+        sets: &[Self],
+        classifier: &mut Classifier,
+        corpus: &Corpus,
+    ) -> Result<Vec<Head>, TrainError> {
+        let head = |(head, validation): (usize, &Self)| {
+            let (set, (factor, scores)) =
+                (&corpus.label_sets[validation.target.set], validation.best_factor());
+            classifier.sharpen(head, factor)?;
+            let plane = (set.classes == QUADRANTS).then(|| Plane::fit(&scores));
+            Ok(Head { name: set.name.clone(), classes: set.classes.clone(), plane })
         };
-        Ok(targets.iter().enumerate().map(of_set).collect())
+        sets.iter().enumerate().map(head).collect()
     }
 
     /// The summed loss and the mean macro-F1 of the label sets that have songs here.
@@ -71,8 +95,9 @@ impl<'a> Validation<'a> {
     }
 
     /// The factor on the logits that gives the lowest loss (Guo et al. 2017), and the scores with it.
-    pub fn calibrate(&self) -> (f64, Vec<Vec<f32>>) {
+    fn best_factor(&self) -> (f64, Vec<Vec<f32>>) {
         let factors = QUARTER_POWERS
+            .filter(|power| *power <= CAUTIOUS_POWER || self.songs.len() >= SONGS_FOR_ANY_POWER)
             .map(|power| (f64::from(power) / 4.0).exp2())
             .filter(|_| !self.songs.is_empty());
         let factor = factors.min_by(|a, b| self.loss(*a).total_cmp(&self.loss(*b))).unwrap_or(1.0);

@@ -1,22 +1,21 @@
 //! Features on disk, so that each song is decoded once and a network need not hold them all.
 
+mod packing;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use moodnet::{Error, contain_panic};
+use moodnet::{Error, read_audio};
 use moodnet_audio::{
-    AudioFeatures, AudioProfile, DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, MEL_STEP_DB, MEL_VERSION,
-    Segment, Sound, mean_descriptors,
+    AudioFeatures, CLIP_VERSION, DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, MEL_VERSION, Segment, Sound,
+    mean_descriptors,
 };
 use moodnet_lyrics::TEXT_VERSION;
 use tempfile::TempDir;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::TrainError;
-
-/// Parts a song's segments. It is far under the quietest level.
-const SEGMENT_END: i16 = i16::MIN;
 
 /// A folder of features, named by their kind, its version and a hash of the song.
 ///
@@ -32,6 +31,7 @@ pub struct FeatureCache {
 pub(crate) type EntryKind = (&'static str, u32);
 const DESCRIPTORS: EntryKind = ("descriptors", DESCRIPTOR_VERSION);
 const SPECTROGRAMS: EntryKind = ("spectrograms", MEL_VERSION);
+const CLIPS: EntryKind = ("clips", CLIP_VERSION);
 const LINES: EntryKind = ("lines", TEXT_VERSION);
 
 impl FeatureCache {
@@ -75,39 +75,45 @@ impl FeatureCache {
         Ok(descriptors)
     }
 
-    /// Makes sure that the song's spectrograms are here, and gives their key. The inner error is the song's own.
-    pub(crate) fn keep_spectrograms(
+    /// Makes sure that the song's spectrograms or clips are here, and gives their key. The inner
+    /// error is the song's own.
+    pub(crate) fn keep_segments(
         &self,
         song: &Path,
         fingerprint: u64,
+        features: AudioFeatures,
     ) -> Result<Result<u64, Error>, TrainError> {
-        if self.load(SPECTROGRAMS, fingerprint).is_some() {
-            return Ok(Ok(fingerprint));
+        let (kind, key) = match features {
+            AudioFeatures::Clips(clips) => {
+                (CLIPS, xxh3_64(format!("{fingerprint} {clips:?}").as_bytes()))
+            }
+            _ => (SPECTROGRAMS, fingerprint),
+        };
+        if self.load(kind, key).is_some() {
+            return Ok(Ok(key));
         }
-        let (segments, is_final) = match read_segments(song, AudioFeatures::Spectrogram) {
+        let (segments, is_final) = match read_segments(song, features) {
             Ok(found) => found,
             Err(error) => return Ok(Err(error)),
         };
-        let mut bytes = Vec::new();
-        for Segment { values, .. } in &segments {
-            let steps = values.iter().map(|level| (level / MEL_STEP_DB) as i16);
-            bytes.extend(steps.chain([SEGMENT_END]).flat_map(i16::to_le_bytes));
-        }
-        let key = if is_final { fingerprint } else { xxh3_64(&bytes) };
-        self.keep(SPECTROGRAMS, key, bytes).map(Ok)
+        let bytes = if kind == CLIPS {
+            packing::pack_clips(&segments)
+        } else {
+            packing::pack_spectrograms(&segments)
+        };
+        self.keep(kind, if is_final { key } else { xxh3_64(&bytes) }, bytes).map(Ok)
     }
 
-    /// A spectrogram for each of a song's segments.
-    pub(crate) fn spectrograms(&self, key: u64) -> Result<Vec<Vec<f32>>, TrainError> {
-        let bytes = self.fetch(SPECTROGRAMS, key)?;
-        let segments = bytes.as_chunks().0.split(|bytes| *bytes == SEGMENT_END.to_le_bytes());
-        let levels = |segment: &[[u8; 2]]| {
-            segment
-                .iter()
-                .map(|bytes| f32::from(i16::from_le_bytes(*bytes)) * MEL_STEP_DB)
-                .collect()
-        };
-        Ok(segments.filter(|segment| !segment.is_empty()).map(levels).collect())
+    /// The values of each of a song's segments.
+    pub(crate) fn segments(
+        &self,
+        features: AudioFeatures,
+        key: u64,
+    ) -> Result<Vec<Vec<f32>>, TrainError> {
+        Ok(match features {
+            AudioFeatures::Clips(_) => packing::unpack_clips(&self.fetch(CLIPS, key)?),
+            _ => packing::unpack_spectrograms(&self.fetch(SPECTROGRAMS, key)?),
+        })
     }
 
     /// Makes sure that a song's words are here, and gives their key.
@@ -153,7 +159,7 @@ impl FeatureCache {
 
     fn keep(&self, kind: EntryKind, key: u64, bytes: Vec<u8>) -> Result<u64, TrainError> {
         self.store(kind, key, bytes).map(|()| key).map_err(|error| {
-            self.failure(&format!("a network needs the feature cache, which cannot be written ({error}); make room, or name another folder with --cache"))
+            self.failure(&format!("this method needs the feature cache, which cannot be written ({error}); make room, or name another folder with --cache"))
         })
     }
 
@@ -172,9 +178,7 @@ impl FeatureCache {
 /// The song's segments, and whether they are final. A song with notes may decode better next
 /// time, for example once ffmpeg is there.
 fn read_segments(song: &Path, features: AudioFeatures) -> Result<(Vec<Segment>, bool), Error> {
-    let profile = contain_panic(song, || {
-        AudioProfile::read(song, features).map_err(|error| Error::file(song, error))
-    })?;
+    let profile = read_audio(song, features)?;
     match profile.sound {
         Sound::Segments(segments) => Ok((segments, profile.notes.is_empty())),
         Sound::Silent => Err(Error::file(song, "it is silent")),

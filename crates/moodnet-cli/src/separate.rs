@@ -1,0 +1,67 @@
+//! `moodnet separate` and `moodnet train-separator`.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::Path;
+
+use moodnet::Error;
+use moodnet::separator::Separator;
+use moodnet_train::{SeparationScore, train_separator};
+
+use crate::arguments::{Separate, TrainSeparator};
+use crate::destination::Destination;
+use crate::outputs::write_for_each;
+use crate::{Completion, print, progress};
+
+pub fn run(arguments: &Separate) -> anyhow::Result<Completion> {
+    let separator = match &arguments.separator {
+        Some(path) => Cow::Owned(Separator::load(path)?),
+        None => Cow::Borrowed(Separator::builtin()),
+    };
+    write_for_each(&arguments.files, &arguments.out, "Separating", |song, name, written| {
+        let stems = ["voice.wav", "backing.wav"].map(|ending| name.with_added_extension(ending));
+        // Such a file may be a studio's own stem, which nothing could bring back.
+        if let Some(taken) =
+            stems.iter().find(|stem| !arguments.overwrite && stem.symlink_metadata().is_ok())
+        {
+            return Err(Error::file(
+                taken,
+                "this exists; name another folder with --out, or replace it with --overwrite",
+            ));
+        }
+        let folder = name.parent().unwrap_or(Path::new(""));
+        std::fs::create_dir_all(folder)
+            .map_err(|error| Error::file(folder, format!("cannot be written: {error}")))?;
+        for note in separator.write_stems(song, &stems[0], &stems[1])? {
+            print::warning(&Error::file(song, note).to_string());
+        }
+        written.extend(stems);
+        Ok(())
+    })
+}
+
+pub fn train(arguments: &TrainSeparator) -> anyhow::Result<Completion> {
+    let TrainSeparator { stems, music, out, steps, seed } = arguments;
+    Destination::Separator.check(out)?;
+    let trained = train_separator(stems, music, *steps as usize, *seed, &progress::reporter())?;
+    trained.separator.save(out)?;
+    print::warnings(&trained.problems);
+
+    let singers = print::inert(&trained.tested_singers.join(", "));
+    writeln!(io::stdout(), "Gain in SI-SDR for singers that it was not trained on ({singers}):")?;
+    for (backing, score) in
+        [("their own backing", Some(trained.own_backing)), ("other music", trained.other_music)]
+    {
+        if let Some(SeparationScore { clips, voice_gain_db, backing_gain_db }) = score {
+            writeln!(
+                io::stdout(),
+                "  over {backing}: voice {voice_gain_db:.1} dB, backing {backing_gain_db:.1} dB ({clips} clips)"
+            )?;
+        }
+    }
+    print::message(&format!(
+        "Wrote {0}. Use it with: moodnet separate --separator {0} SONG",
+        out.display()
+    ));
+    Ok(if trained.problems.is_empty() { Completion::Whole } else { Completion::SomeFailed })
+}

@@ -1,0 +1,122 @@
+//! The kinds of classifier, and what analysis needs of each.
+
+use moodnet_audio::{AudioFeatures, Segment};
+
+use super::{Fused, Modality, Prediction, Stacked};
+use crate::Error;
+use crate::network::NetworkClassifier;
+use crate::voting::Voting;
+
+/// What turns a song into a [`Prediction`] for each [`Head`](super::Head).
+#[derive(Clone, Debug)]
+pub enum Classifier {
+    /// Linear classifiers, stacked.
+    Stacked(Stacked),
+    /// `MoodNet`.
+    Network(NetworkClassifier),
+    /// One of Chen and Li's classifiers.
+    Voting(Voting),
+    /// Models of the other kinds, joined.
+    Fused(Fused),
+}
+
+/// Evaluates the expression for whichever [`Classify`] is inside a [`Classifier`].
+macro_rules! with_classifier {
+    ($classifier:expr, |$inner:ident| $body:expr) => {
+        match $classifier {
+            $crate::model::Classifier::Stacked($inner) => $body,
+            $crate::model::Classifier::Network($inner) => $body,
+            $crate::model::Classifier::Voting($inner) => $body,
+            $crate::model::Classifier::Fused($inner) => $body,
+        }
+    };
+}
+pub(crate) use with_classifier;
+
+/// What analysis needs of each kind of [`Classifier`].
+pub(crate) trait Classify {
+    type Lyrics: Clone;
+
+    /// Encodes some or all of a song's lines, unless the classifier reads no lyrics.
+    fn encode_lyrics(
+        &self,
+        lines: &[Vec<String>],
+        song_shape: &[f32],
+    ) -> Result<Option<Self::Lyrics>, Error>;
+
+    /// `None` for each head that knows neither of the song's modalities.
+    fn predict(
+        &self,
+        segments: &[Segment],
+        lyrics: Option<&Self::Lyrics>,
+    ) -> Result<Vec<Option<Prediction>>, Error>;
+
+    fn strongest_words(&self, _: &Self::Lyrics) -> Option<Vec<String>> {
+        None
+    }
+}
+
+impl Classifier {
+    /// Whether any head uses this side of a song.
+    pub fn uses(&self, modality: Modality) -> bool {
+        match (self, modality) {
+            (Self::Stacked(stacked), Modality::Audio) => stacked.audio.is_some(),
+            (Self::Stacked(stacked), Modality::Lyrics) => stacked.lyrics.is_some(),
+            (Self::Network(classifier), _) => classifier.network.architecture().uses(modality),
+            (Self::Voting(voting), Modality::Audio) => voting.encoder.audio.is_some(),
+            (Self::Voting(voting), Modality::Lyrics) => voting.encoder.terms.is_some(),
+            (Self::Fused(_), _) => true,
+        }
+    }
+
+    /// What it needs a song's audio reduced to.
+    pub fn audio_features(&self) -> AudioFeatures {
+        match self {
+            Self::Stacked(_) => None,
+            Self::Network(_) => Some(AudioFeatures::Spectrogram),
+            Self::Voting(voting) => {
+                voting.encoder.audio.as_ref().map(|(clips, _)| AudioFeatures::Clips(*clips))
+            }
+            Self::Fused(fused) => {
+                fused.audio.first().map(|member| member.classifier.audio_features())
+            }
+        }
+        .unwrap_or(AudioFeatures::Descriptors)
+    }
+
+    /// The share of the words that it knows.
+    pub fn coverage(&self, words: &[String]) -> f32 {
+        match self {
+            Self::Stacked(stacked) => {
+                stacked.lyrics.as_ref().map_or(0.0, |encoder| encoder.vocabulary.coverage(words))
+            }
+            Self::Network(classifier) => classifier.coverage(words),
+            Self::Voting(voting) => voting.encoder.coverage(words),
+            Self::Fused(fused) => {
+                fused.lyrics.first().map_or(0.0, |member| member.classifier.coverage(words))
+            }
+        }
+    }
+
+    /// Calibrates a network's or a voter's head by multiplying its logits by `factor`.
+    pub fn sharpen(&mut self, head: usize, factor: f64) -> Result<(), Error> {
+        match self {
+            Self::Network(classifier) => classifier.network.rescale(head, factor)?,
+            Self::Voting(voting) => voting.sharpness[head] *= factor as f32,
+            Self::Stacked(_) | Self::Fused(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Each head's prediction from some segments, and some lines with their song's shape.
+    pub(super) fn predict(
+        &self,
+        segments: &[Segment],
+        lyrics: Option<(&[Vec<String>], &[f32])>,
+    ) -> Result<Vec<Option<Prediction>>, Error> {
+        with_classifier!(self, |classifier| {
+            let encoded = lyrics.map(|(lines, shape)| classifier.encode_lyrics(lines, shape));
+            classifier.predict(segments, encoded.transpose()?.flatten().as_ref())
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! The combined network: 2D features through a CNN, an LSTM and attention, beside 1D features
+//! through dense layers. Audio and lyrics differ only in the shape of their input.
+
+mod architecture;
+mod branch;
+
+use candle_core::{Device, Result, Tensor};
+use moodnet_audio::{CLIP_DESCRIPTORS, TILE_SIDE};
+
+use super::Encoder;
+use super::encoder::TILE_CHANNELS;
+use crate::model::Sides;
+use crate::network::layers::Dense;
+use crate::network::{Forward, Pass, Source, Tensors, picked_rows, recorded, sorted_inputs};
+pub use architecture::{CombinedArchitecture, CombinedLayers, Part, Pooling, TextSize};
+use branch::{Branch, Layout};
+
+/// More clips in one pass take more memory and save no time.
+const CLIPS_AT_ONCE: usize = 4;
+
+/// A network with an output layer for each label set. Its clones share its tensors.
+#[derive(Clone, Debug)]
+pub struct Combined {
+    architecture: CombinedArchitecture,
+    branches: Sides<Branch>,
+    dense: Vec<Dense>,
+    joint: Dense,
+    outputs: Vec<Dense>,
+    tensors: Tensors,
+}
+
+impl Combined {
+    /// Builds it for label sets with these numbers of `classes`.
+    pub fn new(
+        architecture: &CombinedArchitecture,
+        classes: &[usize],
+        source: &mut Source<'_>,
+    ) -> Result<Self> {
+        let (network, tensors) =
+            recorded(source, |source| Self::of_layers(architecture, classes, source))?;
+        Ok(Self { tensors, ..network })
+    }
+
+    fn of_layers(
+        architecture: &CombinedArchitecture,
+        classes: &[usize],
+        source: &mut Source<'_>,
+    ) -> Result<Self> {
+        let CombinedArchitecture { layers, listens, text } = architecture;
+        let audio = Layout {
+            flat: CLIP_DESCRIPTORS,
+            tile_rows: TILE_SIDE,
+            columns: TILE_SIDE,
+            channels: TILE_CHANNELS,
+        };
+        let lyrics = text.map(|text| Layout {
+            flat: text.terms,
+            tile_rows: text.words.next_multiple_of(TILE_SIDE),
+            columns: text.columns(),
+            channels: 1,
+        });
+        let branches = Sides {
+            audio: listens.then(|| Branch::new(source, "audio", audio, layers)).transpose()?,
+            lyrics: lyrics
+                .map(|layout| Branch::new(source, "lyrics", layout, layers))
+                .transpose()?,
+        };
+        let (mut dense, mut inputs) =
+            (Vec::new(), branches.iter().map(|branch| branch.layout.flat).sum());
+        let sizes = if layers.parts.contains(&Part::Dense) { &layers.dense[..] } else { &[] };
+        for (index, &units) in sizes.iter().enumerate() {
+            dense.push(Dense::new(source, &format!("dense.{index}"), inputs, units)?);
+            inputs = units;
+        }
+        let joined = branches.iter().map(|branch| &branch.width).chain(sizes.last()).sum();
+        let joint = Dense::new(source, "joint", joined, layers.joint)?;
+        let output = |(index, &classes)| {
+            Dense::new(source, &format!("labels.{index}"), layers.joint, classes)
+        };
+        let outputs = classes.iter().enumerate().map(output).collect::<Result<_>>()?;
+        Ok(Self {
+            architecture: architecture.clone(),
+            branches,
+            dense,
+            joint,
+            outputs,
+            tensors: Tensors::new(),
+        })
+    }
+
+    /// Its shapes.
+    pub fn architecture(&self) -> &CombinedArchitecture {
+        &self.architecture
+    }
+
+    /// Every tensor by name.
+    pub fn tensors(&self) -> &Tensors {
+        &self.tensors
+    }
+
+    /// Each label set's logits for the picked pairs of one song's clips and words.
+    pub(super) fn predict(
+        &self,
+        encoder: &Encoder,
+        clips: &[&[f32]],
+        words: Option<&[String]>,
+        picks: &[Sides<usize>],
+    ) -> Result<Vec<Tensor>> {
+        let clips: Vec<Vec<f32>> = clips.iter().map(|clip| encoder.clip_input(clip)).collect();
+        let text =
+            words.zip(self.architecture.text).map(|(words, size)| encoder.text_input(words, size));
+        let inputs =
+            [clips.iter().map(Vec::as_slice).collect(), text.iter().map(Vec::as_slice).collect()];
+        self.logits(&inputs, picks, CLIPS_AT_ONCE, &mut Pass::Predicting)
+    }
+
+    /// `inputs` holds those of the audio and those of the lyrics.
+    fn logits(
+        &self,
+        inputs: &[Vec<&[f32]>; 2],
+        picks: &[Sides<usize>],
+        at_once: usize,
+        pass: &mut Pass<'_>,
+    ) -> Result<Vec<Tensor>> {
+        let may_round =
+            self.architecture.layers.mixed_precision && matches!(pass, Pass::Training(_));
+        let (mut parts, mut flat_parts) = (Vec::new(), Vec::new());
+        for (side, (branch, inputs)) in
+            self.branches.as_ref().both().into_iter().zip(inputs).enumerate()
+        {
+            let Some(branch) = branch else { continue };
+            let picks = || picks.iter().map(|pick| pick.both()[side]);
+            let pooled: Vec<Tensor> = inputs
+                .chunks(at_once)
+                .map(|inputs| branch.forward(inputs, may_round))
+                .collect::<Result<_>>()?;
+            parts.push(picked_rows(&pooled, branch.width, picks())?);
+            let flat = |input: &&[f32]| {
+                Tensor::from_slice(&input[..branch.layout.flat], (1, ()), &Device::Cpu)
+            };
+            flat_parts.push(picked_rows(
+                &inputs.iter().map(flat).collect::<Result<Vec<_>>>()?,
+                branch.layout.flat,
+                picks(),
+            )?);
+        }
+        let dropout = self.architecture.layers.dropout as f32;
+        if !self.dense.is_empty() {
+            let flat = Tensor::cat(&flat_parts, 1)?;
+            parts.push(
+                self.dense
+                    .iter()
+                    .try_fold(flat, |hidden, layer| layer.activate(&hidden, dropout, pass))?,
+            );
+        }
+        let hidden = self.joint.activate(&Tensor::cat(&parts, 1)?, dropout, pass)?;
+        self.outputs.iter().map(|layer| layer.forward(&hidden)).collect()
+    }
+}
+
+impl Forward for Combined {
+    fn forward(&self, songs: &[Sides<&[f32]>], pass: &mut Pass<'_>) -> Result<Vec<Tensor>> {
+        let (inputs, picks) = sorted_inputs(songs);
+        self.logits(&inputs, &picks, usize::MAX, pass)
+    }
+}
