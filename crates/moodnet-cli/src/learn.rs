@@ -94,7 +94,7 @@ fn score_methods(arguments: &Evaluate) -> anyhow::Result<(Corpus, Vec<Evaluation
     }
     let mut succeeded = |result: Result<(Evaluation, Vec<String>), TrainError>| {
         if let (Err(TrainError::Unsuited(reason)), 2..) = (&result, trainers.len()) {
-            print::warning(reason);
+            print::warning(&format!("{reason}, and is left out"));
             return None;
         }
         if result.as_ref().map_or(true, |(_, problems)| !problems.is_empty()) {
@@ -115,6 +115,9 @@ fn score_methods(arguments: &Evaluate) -> anyhow::Result<(Corpus, Vec<Evaluation
         Ok((trainer.evaluate(&corpus, &splits, &progress::reporter())?, Vec::new()))
     });
     let mut evaluations: Vec<Evaluation> = recipes.filter_map(succeeded).chain(files).collect();
+    if evaluations.is_empty() {
+        completion = Completion::SomeFailed;
+    }
     if evaluations.len() > 1 {
         compare(&mut evaluations, &corpus, learning.seed);
     }
@@ -197,6 +200,9 @@ impl Learning {
                 && recipe.uses(Modality::Lyrics)
                 && OwnFeatures::of(recipe).lyrics.is_none()
         });
+        if !reads_words && self.word_vectors.is_some() {
+            print::warning("--word-vectors is not used: no recipe here reads word vectors");
+        }
         if reads_words
             && self.word_vectors.is_none()
             && corpus.examples.iter().any(moodnet_train::Example::has_lyrics)

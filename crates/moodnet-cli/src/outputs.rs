@@ -11,18 +11,25 @@ use rayon::prelude::*;
 use crate::{Completion, print, progress};
 
 /// Calls `save` with each song, the start of its files' paths under `out`, and a list for those
-/// that it writes. Prints that list, and each song's error.
+/// that it writes. Prints that list, and each song's error. In a folder, a file with one of the
+/// `endings` is an earlier run's, and no song.
 pub fn write_for_each(
     roots: &[PathBuf],
     out: &Path,
     title: &'static str,
+    endings: &[&str],
     save: impl Fn(&Path, &Path, &mut Vec<PathBuf>) -> Result<(), Error> + Sync,
 ) -> anyhow::Result<Completion> {
+    let is_output = |file: &Path| {
+        endings
+            .iter()
+            .any(|ending| file.to_string_lossy().to_lowercase().ends_with(&format!(".{ending}")))
+    };
     let (mut jobs, mut taken) = (Vec::new(), HashSet::new());
     for root in roots {
         for input in expand_inputs(std::slice::from_ref(root)) {
             match input {
-                Ok(song) if root.is_dir() && is_lyrics_file(&song) => {}
+                Ok(song) if root.is_dir() && (is_lyrics_file(&song) || is_output(&song)) => {}
                 Ok(song) => jobs.push(Ok((output_name(&song, root, &mut taken), song))),
                 Err((_, error)) => jobs.push(Err(error)),
             }

@@ -1,6 +1,7 @@
 //! `moodnet separate` and `moodnet train-separator`.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -13,31 +14,50 @@ use crate::destination::Destination;
 use crate::outputs::write_for_each;
 use crate::{Completion, print, progress};
 
+const ENDINGS: [&str; 2] = ["voice.wav", "backing.wav"];
+
 pub fn run(arguments: &Separate) -> anyhow::Result<Completion> {
     let separator = match &arguments.separator {
         Some(path) => Cow::Owned(Separator::load(path)?),
         None => Cow::Borrowed(Separator::builtin()),
     };
-    write_for_each(&arguments.files, &arguments.out, "Separating", |song, name, written| {
-        let stems = ["voice.wav", "backing.wav"].map(|ending| name.with_added_extension(ending));
-        // Such a file may be a studio's own stem, which nothing could bring back.
-        if let Some(taken) =
-            stems.iter().find(|stem| !arguments.overwrite && stem.symlink_metadata().is_ok())
-        {
-            return Err(Error::file(
-                taken,
-                "this exists; name another folder with --out, or replace it with --overwrite",
-            ));
-        }
-        let folder = name.parent().unwrap_or(Path::new(""));
-        std::fs::create_dir_all(folder)
-            .map_err(|error| Error::file(folder, format!("cannot be written: {error}")))?;
-        for note in separator.write_stems(song, &stems[0], &stems[1])? {
-            print::warning(&Error::file(song, note).to_string());
-        }
-        written.extend(stems);
-        Ok(())
-    })
+    let named: HashSet<_> =
+        arguments.files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+    write_for_each(
+        &arguments.files,
+        &arguments.out,
+        "Separating",
+        &ENDINGS,
+        |song, name, written| {
+            let stems = ENDINGS.map(|ending| name.with_added_extension(ending));
+            if let Some(input) = stems
+                .iter()
+                .find(|stem| stem.canonicalize().is_ok_and(|stem| named.contains(&stem)))
+            {
+                return Err(Error::file(
+                    input,
+                    "this is one of the songs, so it is not replaced; name another folder with --out",
+                ));
+            }
+            // Such a file may be a studio's own stem, which nothing could bring back.
+            if let Some(taken) =
+                stems.iter().find(|stem| !arguments.overwrite && stem.symlink_metadata().is_ok())
+            {
+                return Err(Error::file(
+                    taken,
+                    "this exists; name another folder with --out, or replace it with --overwrite",
+                ));
+            }
+            let folder = name.parent().unwrap_or(Path::new(""));
+            std::fs::create_dir_all(folder)
+                .map_err(|error| Error::file(folder, format!("cannot be written: {error}")))?;
+            for note in separator.write_stems(song, &stems[0], &stems[1])? {
+                print::warning(&Error::file(song, note).to_string());
+            }
+            written.extend(stems);
+            Ok(())
+        },
+    )
 }
 
 pub fn train(arguments: &TrainSeparator) -> anyhow::Result<Completion> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use moodnet::model::{Languages, Modality};
 use moodnet::network::input;
+use moodnet::recipe::{Method, Recipe};
 use rayon::prelude::*;
 
 use crate::song::{Coverage, Song};
@@ -110,7 +111,7 @@ impl<'a> Lesson<'a> {
             )));
         }
         if vectors.is_some() {
-            check_coverage(&training)?;
+            check_coverage(&training, &trainer.recipe)?;
         }
         let mut lesson = Self { trainer, corpus, languages, targets, training, validation };
         let [listens, reads] = [Modality::Audio, Modality::Lyrics].map(|side| lesson.teaches(side));
@@ -182,12 +183,17 @@ fn check_labels(trainer: &Trainer, corpus: &Corpus) -> Result<(), TrainError> {
     )))
 }
 
-fn check_coverage(songs: &[Song<'_>]) -> Result<(), TrainError> {
+fn check_coverage(songs: &[Song<'_>], recipe: &Recipe) -> Result<(), TrainError> {
+    let setting = if matches!(recipe.method, Method::Combined(_)) {
+        "vectors.vocabulary"
+    } else {
+        "lyrics.vector_words"
+    };
     let shares: Vec<f32> =
         songs.iter().filter(|song| song.lines.is_some()).map(|song| song.coverage).collect();
     match shares.iter().sum::<f32>() / shares.len() as f32 {
         share @ ..MIN_COVERAGE => Err(TrainError::Data(format!(
-            "the word vectors have only {:.0}% of the lyrics' words; name vectors in the lyrics' language with --word-vectors, or raise lyrics.vector_words",
+            "the word vectors have only {:.0}% of the lyrics' words; name vectors in the lyrics' language with --word-vectors, or raise {setting}",
             100.0 * share
         ))),
         _ => Ok(()),

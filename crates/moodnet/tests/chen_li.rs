@@ -14,8 +14,8 @@ use proptest::test_runner::RngSeed;
 
 /// Between them they hold a machine, a forest and both networks. Each has its scores for `calm`.
 const STORED: [(&str, [f32; 3]); 2] = [
-    ("tests/fixtures/format-3-stacking.safetensors", [0.910, 0.993, 0.408]),
-    ("tests/fixtures/format-3-decision.safetensors", [0.095, 0.016, 0.173]),
+    ("tests/fixtures/format-3-stacking.safetensors", [0.870, 0.918, 0.408]),
+    ("tests/fixtures/format-3-decision.safetensors", [0.194, 0.215, 0.173]),
 ];
 
 fn path(relative: &str) -> PathBuf {

@@ -18,9 +18,13 @@ use crate::outputs::write_for_each;
 use crate::{Completion, print};
 
 pub fn run(arguments: &Features) -> anyhow::Result<Completion> {
-    write_for_each(&arguments.files, &arguments.out, "Saving features", |song, name, written| {
-        save(song, name, arguments, written)
-    })
+    write_for_each(
+        &arguments.files,
+        &arguments.out,
+        "Saving features",
+        &[],
+        |song, name, written| save(song, name, arguments, written),
+    )
 }
 
 fn save(

@@ -11,13 +11,16 @@ use moodnet::model::{
     Classifier, Fused, Head, Joint, JointKind, Linear, Opinions, Plane, QUADRANTS, Sides,
     StackInput,
 };
-use moodnet::recipe::JointRecipe;
+use moodnet::recipe::{JointRecipe, Method};
 
 use crate::learn::layer;
-use crate::lesson::{assign_inner, without_part};
+use crate::lesson::{Lesson, assign_inner, without_part};
 use crate::predict::{Answers, Fitted, Scored, SetAnswers};
 use crate::splits::Run;
 use crate::{Corpus, OnProgress, TrainError, Trainer};
+
+/// With fewer songs that have both sides, a stacking layer would only keep its starting weights.
+const MIN_PAIRS_PER_LABEL: usize = 3;
 
 pub(crate) struct FusionTrainer<'a> {
     pub trainer: &'a Trainer,
@@ -41,7 +44,7 @@ impl FusionTrainer<'_> {
             Ok(scored.answers)
         })?;
         let answers = |set: usize| {
-            let (head, joint) = self.join(&said, set, &run.seen())?;
+            let (head, joint) = self.join(&said, set, &run.seen(), &mut notes)?;
             let songs =
                 run.test.iter().map(|&song| joint.predict(opinions(&said, set, song))).collect();
             Some(SetAnswers {
@@ -68,8 +71,8 @@ impl FusionTrainer<'_> {
             checkpoints.extend(fitted.checkpoints);
             answers
         })?;
-        let joined =
-            (0..self.corpus.label_sets.len()).filter_map(|set| self.join(&said, set, &run.train));
+        let joined = (0..self.corpus.label_sets.len())
+            .filter_map(|set| self.join(&said, set, &run.train, &mut notes));
         let (heads, joints): (Vec<Head>, _) =
             joined.map(|(head, joint)| (head.clone(), (head.name, joint))).unzip();
         let lyrics: Vec<Model> = members.split_off(members.len() / 2);
@@ -89,15 +92,21 @@ impl FusionTrainer<'_> {
             && self.corpus.label_sets.iter().all(|set| set.classes != QUADRANTS)
         {
             let labels = QUADRANTS.join(", ");
-            return Err(TrainError::Unsuited(format!(
-                "recipe {name} is left out: it needs the labels {labels}"
-            )));
+            return Err(TrainError::Unsuited(format!("recipe {name} needs the labels {labels}")));
         }
-        // Said now, and not after the audio's members have been trained.
+        // These are said now, and not after the audio's members have been trained.
         if !songs.iter().any(|song| song.has_lyrics() || song.own.iter().any(Option::is_some)) {
             return Err(TrainError::Data(format!(
                 "recipe {name} joins audio and lyrics, and no song has lyrics"
             )));
+        }
+        for member in self
+            .trainer
+            .members
+            .iter()
+            .filter(|member| !matches!(member.recipe.method, Method::Stacking(_)))
+        {
+            Lesson::new(member, self.corpus, run, 0.0, true)?;
         }
         Ok(assign_inner(&songs, self.recipe.folds, self.trainer.seed))
     }
@@ -135,16 +144,31 @@ impl FusionTrainer<'_> {
     }
 
     /// A label set's head and joint, unless no member learned it.
-    fn join(&self, said: &[Said; 2], set: usize, seen: &[usize]) -> Option<(Head, Joint)> {
+    fn join(
+        &self,
+        said: &[Said; 2],
+        set: usize,
+        seen: &[usize],
+        notes: &mut BTreeSet<String>,
+    ) -> Option<(Head, Joint)> {
         let labels = &self.corpus.label_sets[set];
         let has_quadrants = labels.classes == QUADRANTS;
         let joint = match self.recipe.method {
-            JointKind::Stacking => Joint::Stacking(self.recipe.input, self.layer(said, set, seen)),
-            JointKind::Lfsm if has_quadrants => Joint::Lfsm,
-            JointKind::Decision | JointKind::Lfsm => {
-                Joint::Decision(self.recipe.audio_share as f32)
+            JointKind::Stacking => {
+                self.layer(said, set, seen).map(|layer| Joint::Stacking(self.recipe.input, layer))
             }
+            JointKind::Lfsm => has_quadrants.then_some(Joint::Lfsm),
+            JointKind::Decision => None,
         };
+        if joint.is_none() && self.recipe.method != JointKind::Decision {
+            let reason = if self.recipe.method == JointKind::Lfsm {
+                "its labels are not the four moods"
+            } else {
+                "too few of its songs have both audio and lyrics"
+            };
+            notes.insert(format!("`{}` gets decision fusion: {reason}", labels.name));
+        }
+        let joint = joint.unwrap_or(Joint::Decision(self.recipe.audio_share as f32));
         let unseen: Vec<Vec<f32>> = seen
             .iter()
             .filter_map(|&song| Some(joint.predict(opinions(said, set, song))?.fused))
@@ -155,7 +179,7 @@ impl FusionTrainer<'_> {
         })
     }
 
-    fn layer(&self, said: &[Said; 2], set: usize, seen: &[usize]) -> Linear {
+    fn layer(&self, said: &[Said; 2], set: usize, seen: &[usize]) -> Option<Linear> {
         let row = |&song: &usize| {
             let sides = said.each_ref().map(|side| &side[set][song]);
             let class = self.corpus.examples[song].labels[set]
@@ -165,7 +189,9 @@ impl FusionTrainer<'_> {
         let (inputs, classes): (Vec<_>, Vec<_>) = seen.iter().filter_map(row).unzip();
         // Probabilities differ less between classes than labels or logits do.
         let trust = if self.recipe.input == StackInput::Probabilities { 2.5 } else { 0.8 };
-        layer::fit(&inputs, &classes, self.corpus.label_sets[set].classes.len(), &[trust; 2]).0
+        let count = self.corpus.label_sets[set].classes.len();
+        (inputs.len() >= MIN_PAIRS_PER_LABEL * count)
+            .then(|| layer::fit(&inputs, &classes, count, &[trust; 2]).0)
     }
 }
 

@@ -44,11 +44,20 @@ impl Recordings {
         problems: &mut Vec<String>,
         progress: &OnProgress<'_>,
     ) -> Result<[Self; 2], TrainError> {
-        let pairs = find_pairs(&audio_files(stems, problems)?, problems);
+        let stem_files = audio_files(stems, problems)?;
+        let pairs = find_pairs(&stem_files, problems);
+        // As music, a tested singer's files would be trained on.
+        let taken: BTreeSet<PathBuf> =
+            stem_files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let is_music =
+            |file: &&PathBuf| file.canonicalize().is_ok_and(|file| !taken.contains(&file));
         let music: Vec<Vec<PathBuf>> =
             music.iter().map(|folder| audio_files(folder, problems)).collect::<Result<_, _>>()?;
-        let files: Vec<&PathBuf> =
-            pairs.iter().flat_map(|(_, files)| files).chain(music.iter().flatten()).collect();
+        let files: Vec<&PathBuf> = pairs
+            .iter()
+            .flat_map(|(_, files)| files)
+            .chain(music.iter().flatten().filter(is_music))
+            .collect();
         let (stage, total) =
             (Stage::start("Reading recordings", files.len(), progress)?, AtomicUsize::new(0));
         let read = |path: &&PathBuf| {
@@ -109,14 +118,18 @@ fn find_pairs(files: &[PathBuf], problems: &mut Vec<String>) -> Vec<(String, [Pa
         files.iter().map(|file| (key(file), file)).collect();
     let pair = |voice: &PathBuf| {
         let name = key(voice).strip_suffix(".voice")?.to_owned();
-        let Some(&backing) = by_key.get(&format!("{name}.backing")) else {
-            problems.push(Error::file(voice, "there is no backing file beside it").to_string());
-            return None;
-        };
+        let backing: &PathBuf = by_key.get(&format!("{name}.backing"))?;
         let singer = Path::new(&name).file_name()?.to_str()?.split('_').next()?.to_owned();
         Some((singer, [voice.clone(), backing.clone()]))
     };
-    files.iter().filter_map(pair).collect()
+    let pairs: Vec<_> = files.iter().filter_map(pair).collect();
+    let paired: BTreeSet<&PathBuf> = pairs.iter().flat_map(|(_, files)| files).collect();
+    let unpaired = files.iter().filter(|file| !paired.contains(file));
+    problems.extend(unpaired.map(|file| {
+        Error::file(file, "it is not one of a pair of NAME.voice and NAME.backing files")
+            .to_string()
+    }));
+    pairs
 }
 
 fn read_samples(path: &Path) -> Result<Vec<f32>, Error> {

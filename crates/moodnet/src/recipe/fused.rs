@@ -1,7 +1,7 @@
 //! The settings of a fusion of two other recipes. `recipes/chen-li/stacking.toml` explains each.
 
 use serde::{Deserialize, Serialize};
-use toml::Table;
+use toml::{Table, Value};
 
 use super::{MAX_FOLDS, Recipe, first_broken, one_line};
 use crate::model::{JointKind, Modality, StackInput};
@@ -65,7 +65,11 @@ impl FusedRecipe {
         ])?;
         let member = |side: &str, mut table: Table| {
             let name = table.remove("name").and_then(|name| name.as_str().map(String::from));
-            table.insert("modalities".into(), vec![side].into());
+            let own = table.insert("modalities".into(), vec![side].into());
+            if own.as_ref().and_then(Value::as_array).is_some_and(|own| !own.contains(&side.into()))
+            {
+                return Err(format!("`members.{side}` is a recipe that does not use {side}"));
+            }
             let kind = super::Kind::of(&table);
             let recipe = Recipe::from_table(name.as_deref().unwrap_or(side), table, kind);
             recipe.map(Box::new).map_err(|cause| format!("in `members.{side}`, {cause}"))

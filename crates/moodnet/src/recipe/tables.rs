@@ -12,7 +12,8 @@ const MAX_RECIPE_BYTES: u64 = 1 << 20;
 /// A recipe with all its settings, and those of its members.
 pub(super) fn read(name_or_path: &str) -> Result<Table, Error> {
     let mut table = read_alone(name_or_path)?;
-    fill_members(&mut table, name_or_path).map(|()| table)
+    let folder = Path::new(name_or_path).parent().unwrap_or(Path::new(""));
+    fill_members(&mut table, name_or_path, folder).map(|()| table)
 }
 
 fn read_alone(name_or_path: &str) -> Result<Table, Error> {
@@ -50,13 +51,17 @@ fn members(table: &mut Table) -> impl Iterator<Item = &mut Value> {
         .map(|(_, member)| member)
 }
 
-/// A member is given as a name, a file, or a table of its own.
-fn fill_members(table: &mut Table, owner: &str) -> Result<(), Error> {
+/// A member is given as a name, a file from `folder`, or a table of its own.
+fn fill_members(table: &mut Table, owner: &str, folder: &Path) -> Result<(), Error> {
     for member in members(table) {
         let mut own = member.as_table().cloned().unwrap_or_default();
         let base = own.remove("base").unwrap_or(member.clone());
         let Some(name) = base.as_str() else { continue };
-        let mut filled = read_alone(name)?;
+        let mut filled = read_alone(&if named::text(name).is_ok() {
+            name.into()
+        } else {
+            folder.join(name).display().to_string()
+        })?;
         filled.insert("name".into(), name.into());
         merge(&mut filled, own);
         if filled.contains_key("members") {
@@ -86,10 +91,13 @@ pub(super) fn apply(tables: &mut [(&str, Table)], setting: &str) -> Result<(), E
         }
     }
     for (name, table) in tables {
+        if !is_known && setting.starts_with("training.epochs=") {
+            return Err(invalid(name, "it does not train in epochs"));
+        }
         if !is_known {
             merge(table, change.clone());
         }
-        fill_members(table, name)?;
+        fill_members(table, name, Path::new(""))?;
     }
     Ok(())
 }

@@ -144,7 +144,7 @@ impl ShallowRecipe {
             ((1..=5000).contains(&trees), "`classifier.trees` must be from 1 to 5,000"),
             (
                 !(by_line && listens),
-                "`classifier.by_line` is for lyrics alone; the recipe line-voting joins it to audio",
+                "`classifier.by_line` is for lyrics alone, as in svm-lyrics or in `members.lyrics`",
             ),
             ((2..=MAX_FOLDS).contains(&folds), "`classifier.folds` must be from 2 to 20"),
         ])

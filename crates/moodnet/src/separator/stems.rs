@@ -1,7 +1,7 @@
 //! A file of any length to two WAV files, a piece at a time.
 
 use std::fs::File;
-use std::io::BufWriter;
+use std::io::{self, BufWriter, Seek};
 use std::path::Path;
 
 use hound::{SampleFormat, WavSpec, WavWriter};
@@ -46,7 +46,8 @@ impl Separator {
 
 struct Stem {
     writer: WavWriter<BufWriter<File>>,
-    file: NamedTempFile,
+    /// It has no name, so nothing is left of it if the program is killed.
+    file: File,
 }
 
 struct Stems<'a> {
@@ -74,8 +75,8 @@ impl SampleSink for Stems<'_> {
             sample_format: SampleFormat::Float,
         };
         let open = |path: &Path| -> hound::Result<Stem> {
-            let file = temporary_beside(path)?;
-            let handle = BufWriter::with_capacity(1 << 16, file.as_file().try_clone()?);
+            let file = tempfile::tempfile_in(std::path::absolute(path)?.with_file_name(""))?;
+            let handle = BufWriter::with_capacity(1 << 16, file.try_clone()?);
             Ok(Stem { writer: WavWriter::new(handle, spec)?, file })
         };
         self.files = self
@@ -147,12 +148,17 @@ impl Stems<'_> {
             return self.files.and(Err(Error::file(self.song, "it holds no samples")));
         };
         self.write_piece(spec, self.pending.len(), 0)?;
-        let close = |(Stem { writer, file }, path): (Stem, &Path)| {
-            let closed = writer.finalize().and_then(|()| Ok(file.as_file().sync_all()?));
-            closed.map(|()| file).map_err(|error| unwritable(path, error))
+        let close = |Stem { writer, mut file }, path: &Path| -> hound::Result<NamedTempFile> {
+            writer.finalize()?;
+            let mut named = temporary_beside(path)?;
+            file.rewind()?;
+            io::copy(&mut file, named.as_file_mut())?;
+            Ok(named.as_file().sync_all().map(|()| named)?)
         };
-        let files: Vec<_> =
-            self.files?.into_iter().zip(self.paths).map(close).collect::<Result<_, _>>()?;
+        let stems = self.files?.into_iter().zip(self.paths);
+        let files: Vec<_> = stems
+            .map(|(stem, path)| close(stem, path).map_err(|error| unwritable(path, error)))
+            .collect::<Result<_, _>>()?;
         for (file, path) in files.into_iter().zip(self.paths) {
             file.persist(path).map_err(|error| unwritable(path, error.error))?;
         }

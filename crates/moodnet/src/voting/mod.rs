@@ -20,7 +20,8 @@ pub use svm::{Probe, SupportVector, Svm};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Vote {
-    /// A vote for its best label. Their mean probabilities count as one more, which settles ties.
+    /// A vote for its best label. The scores are still the mean probabilities, which do not depend on
+    /// the number of voters and which settle ties, but the winner gets the highest of them.
     Labels,
     /// Its probabilities.
     Probabilities,
@@ -33,13 +34,13 @@ impl Vote {
             voters.iter().map(|scores| scores[class]).sum::<f32>() / voters.len() as f32
         };
         let mut scores: Vec<f32> = (0..voters[0].len()).map(mean).collect();
-        if self == Self::Labels && voters.len() > 1 {
+        if self == Self::Labels {
+            let mut tally = scores.clone();
             for voter in voters {
-                scores[argmax(voter)] += 1.0;
+                tally[argmax(voter)] += 1.0;
             }
-            for score in &mut scores {
-                *score /= (voters.len() + 1) as f32;
-            }
+            let highest = argmax(&scores);
+            scores.swap(highest, argmax(&tally));
         }
         scores
     }

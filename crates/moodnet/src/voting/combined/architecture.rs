@@ -88,6 +88,10 @@ impl CombinedArchitecture {
         } = self.layers;
         let is_size = |units: &usize| (1..=4096).contains(units);
         first_broken(&[
+            (
+                parts.contains(&Part::Cnn) || parts.contains(&Part::Lstm),
+                "`network.parts` must have \"cnn\", \"lstm\" or both",
+            ),
             ((1..=256).contains(&kernels), "`network.kernels` must be from 1 to 256"),
             ((1..=1024).contains(&units), "`network.units` must be from 1 to 1,024"),
             (
