@@ -38,8 +38,12 @@ pub fn spans(lengths: &[usize], rows: usize) -> Result<Vec<Range<usize>>> {
     if rows == 0 || lengths.contains(&0) || lengths.iter().sum::<usize>() != rows {
         bail!("{rows} steps are not sequences of the lengths {lengths:?}")
     }
-    let span = |end: &mut usize, length: &usize| Some(std::mem::replace(end, *end + length)..*end);
-    Ok(lengths.iter().scan(0, span).collect())
+    Ok(end_to_end(lengths.iter().copied()))
+}
+
+/// Ranges of these lengths, from zero on.
+pub fn end_to_end(lengths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
 }
 
 /// A new buffer that several threads fill, each its own scattered parts.

@@ -43,18 +43,21 @@ impl Kernel for Task<'_> {
 
     #[inline(always)]
     fn run<S: Simd, const V: usize>(self, simd: S) -> Vec<f32> {
-        match self.operands.geometry.taps() * self.operands.geometry.inputs {
-            ..=4 => self.run_holding::<S, 4>(simd),
-            10..=12 => self.run_holding::<S, 12>(simd),
-            _ => self.run_holding::<S, 9>(simd),
+        let geometry = self.operands.geometry;
+        match (geometry.kernel[0], geometry.kernel[1] * geometry.inputs) {
+            (3, piece) if piece % 3 == 0 => self.run_holding::<S, 3, 3>(simd),
+            (2, piece) if piece % 6 == 0 => self.run_holding::<S, 2, 6>(simd),
+            (2, piece) if piece % 2 == 0 => self.run_holding::<S, 2, 2>(simd),
+            _ => self.run_holding::<S, 1, 1>(simd),
         }
     }
 }
 
 impl Task<'_> {
-    /// Holds the sums of `HELD` of a channel's weights in registers at once.
+    /// Holds the sums of `ROWS` runs of `RUN` of a channel's weights in registers at once. They
+    /// must part the patch evenly.
     #[inline(always)]
-    fn run_holding<S: Simd, const HELD: usize>(self, simd: S) -> Vec<f32> {
+    fn run_holding<S: Simd, const ROWS: usize, const RUN: usize>(self, simd: S) -> Vec<f32> {
         let geometry = self.operands.geometry;
         let (outputs, zero) = (geometry.outputs, simd.splat_f32s(0.0));
         let line = geometry.reach(geometry.pooled)[1] * geometry.inputs;
@@ -65,12 +68,11 @@ impl Task<'_> {
         let mut totals = vec![0.0; (patch + 1) * outputs];
 
         for output in (0..outputs).step_by(S::F32_LANES) {
-            for first in (0..patch).step_by(HELD) {
-                let places: [usize; HELD] = std::array::from_fn(|held| {
-                    let weight = (first + held).min(patch - 1);
-                    weight / piece * line + weight % piece
-                });
-                let (mut sums, mut bias) = ([zero; HELD], zero);
+            for (top, left) in (0..geometry.kernel[0])
+                .step_by(ROWS)
+                .flat_map(|top| (0..piece).step_by(RUN).map(move |left| (top, left)))
+            {
+                let (mut sums, mut bias) = ([[zero; RUN]; ROWS], zero);
                 for column in 0..geometry.pooled[1] {
                     let window = column * outputs;
                     let gradient = load(simd, &self.gradient[window..][..outputs], output);
@@ -81,16 +83,21 @@ impl Task<'_> {
                         let has_won = simd.equal_u32s(winners, simd.splat_u32s(position));
                         let share = simd.select_f32s(has_won, gradient, zero);
                         bias = simd.add_f32s(bias, share);
-                        for held in 0..HELD {
-                            // SAFETY: `reach` is one past the last position's last weight.
-                            let value = unsafe { *under.as_ptr().add(*offset).add(places[held]) };
-                            sums[held] =
-                                simd.mul_add_e_f32s(share, simd.splat_f32s(value), sums[held]);
+                        for row in 0..ROWS {
+                            let first = offset + (top + row) * line + left;
+                            for held in 0..RUN {
+                                // SAFETY: `reach` is one past the last position's last weight.
+                                let value = simd
+                                    .splat_f32s(unsafe { *under.as_ptr().add(first).add(held) });
+                                sums[row][held] =
+                                    simd.mul_add_e_f32s(share, value, sums[row][held]);
+                            }
                         }
                     }
                 }
-                let rows = (first..patch).zip(sums).chain((first == 0).then_some((patch, bias)));
-                for (weight, sum) in rows {
+                let rows =
+                    (top..).zip(sums).flat_map(|(row, sums)| (row * piece + left..).zip(sums));
+                for (weight, sum) in rows.chain((top + left == 0).then_some((patch, bias))) {
                     add_to(
                         &mut totals[weight * outputs..][output..outputs],
                         bytemuck::cast_slice(&[sum]),

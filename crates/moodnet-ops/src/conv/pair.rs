@@ -2,6 +2,7 @@
 //!
 //! The tensor between them is the largest of all, and here its gradient is never copied.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use candle_core::{CpuStorage, CustomOp3, Layout, Result, Shape, Tensor, bail};
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{ConvPool, Operation};
 use crate::matmul::sum_of;
-use crate::storage::{floats, like, with_floats};
+use crate::storage::{Shared, end_to_end, floats, like, with_floats};
 
 /// A block's settings, weights and bias.
 pub type Block<'a> = (ConvPool, &'a Tensor, &'a Tensor);
@@ -98,6 +99,11 @@ struct Pair {
 }
 
 impl Pair {
+    /// Each piece's part of the output.
+    fn parts(&self) -> Vec<Range<usize>> {
+        end_to_end(self.pieces.iter().map(Piece::length))
+    }
+
     fn apply(self, first: Block<'_>, second: Block<'_>) -> Result<Tensor> {
         // An operation has at most three inputs.
         let joined = Tensor::cat(&[&first.1.flatten_all()?, first.2], 0)?;
@@ -127,17 +133,15 @@ impl CustomOp3 for Pair {
         let output = if let [only] = &self.pieces[..] {
             only.forward(tensors)?
         } else {
-            let mut output = vec![0.0; self.shape.elem_count()];
-            let mut rest = &mut output[..];
-            let parts: Vec<_> = self
-                .pieces
-                .iter()
-                .filter_map(|piece| rest.split_off_mut(..piece.length()))
-                .collect();
-            self.pieces.par_iter().zip(parts).try_for_each(|(piece, part)| {
-                piece.forward(tensors).map(|values| part.copy_from_slice(&values))
+            let output = Shared::new(self.shape.elem_count());
+            self.pieces.par_iter().zip(self.parts()).try_for_each(|(piece, part)| {
+                // SAFETY: the parts do not overlap.
+                piece.forward(tensors).map(|values| {
+                    _ = unsafe { output.part(part.start, part.len()) }.write_copy_of_slice(&values);
+                })
             })?;
-            output
+            // SAFETY: the parts cover the output.
+            unsafe { output.finish() }
         };
         Ok((CpuStorage::F32(output), self.shape.clone()))
     }
@@ -150,12 +154,10 @@ impl CustomOp3 for Pair {
         _: &Tensor,
         gradient: &Tensor,
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
-        let run = |[joined, weights, mut rest]: [&[f32]; 3]| {
-            let parts: Vec<_> =
-                self.pieces.iter().filter_map(|piece| rest.split_off(..piece.length())).collect();
-            let pieces = self.pieces.par_iter().zip(parts);
+        let run = |[joined, weights, gradient]: [&[f32]; 3]| {
+            let pieces = self.pieces.par_iter().zip(self.parts());
             pieces
-                .map(|(piece, part)| piece.backward(joined, weights, part))
+                .map(|(piece, part)| piece.backward(joined, weights, &gradient[part]))
                 .collect::<Result<Vec<_>>>()
         };
         let found = with_floats([joined, weights, gradient], run)??;

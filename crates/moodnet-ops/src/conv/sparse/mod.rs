@@ -4,6 +4,7 @@
 //! beside its own gradient, while one output channel's weights and their sums stay in registers.
 
 mod region;
+mod windows;
 
 use std::ops::Range;
 
@@ -14,7 +15,7 @@ use super::{Gradients, Operands};
 use crate::matmul::{add_to, sum_of};
 use crate::simd::{Kernel, load, prefetch};
 use crate::storage::Shared;
-use region::{Hit, Region, regions};
+use region::{Hit, REGION_PIXELS, Region, regions};
 
 /// The batch is parted until there are this many tasks. It is fixed so that sums keep their order.
 const MIN_TASKS: usize = 16;
@@ -26,10 +27,14 @@ pub fn backward(
     needs_input: bool,
 ) -> Gradients {
     let Operands { isa, geometry, .. } = operands;
+    let wins =
+        (needs_input && windows::suits(geometry)).then(|| windows::wins(winners, geometry.outputs));
+    // A region may take the room of the gradient that it does not get.
+    let pixels = REGION_PIXELS * (1 + usize::from(wins.is_some()));
     let per_image = gradient.len() / geometry.batch;
     let images = winners.par_chunks(per_image).zip(gradient.par_chunks(per_image));
     let (regions, biases): (Vec<Vec<Region>>, Vec<Vec<f32>>) =
-        images.map(|(winners, gradient)| regions(geometry, winners, gradient)).unzip();
+        images.map(|(winners, gradient)| regions(geometry, winners, gradient, pixels)).unzip();
     let bias = sum_of(biases.iter().map(Vec::as_slice));
 
     let blocks = geometry.inputs.div_ceil(isa.lanes);
@@ -53,7 +58,21 @@ pub fn backward(
         }
         let run_share = |share: usize| {
             let images = share * geometry.batch / shares..(share + 1) * geometry.batch / shares;
-            let (channels, input_gradient) = (channels.clone(), input.as_ref());
+            let (channels, mut input_gradient) = (channels.clone(), input.as_ref());
+            if let Some(wins) = &wins
+                && let Some(input_gradient) = input_gradient.take()
+            {
+                let (images, channels) = (images.clone(), channels.clone());
+                isa.run(windows::Task {
+                    geometry,
+                    wins,
+                    gradient,
+                    images,
+                    channels,
+                    weights: &packed,
+                    input_gradient,
+                });
+            }
             isa.run(Task {
                 operands,
                 regions: &regions,
@@ -99,28 +118,46 @@ impl Kernel for Task<'_> {
 
     #[inline(always)]
     fn run<S: Simd, const V: usize>(self, simd: S) -> Vec<f32> {
+        if self.input_gradient.is_some() {
+            self.run_with::<S, true>(simd)
+        } else {
+            self.run_with::<S, false>(simd)
+        }
+    }
+}
+
+impl Task<'_> {
+    #[inline(always)]
+    fn run_with<S: Simd, const SPREADS: bool>(self, simd: S) -> Vec<f32> {
         let Operands { geometry, input, .. } = self.operands;
         let (zero, taps) = (simd.splat_f32s(0.0), geometry.taps());
         let mut weights = vec![zero; geometry.outputs * taps];
         bytemuck::cast_slice_mut(&mut weights).copy_from_slice(self.weights);
         let mut sums = vec![zero; weights.len()];
-        let mut image_gradient = vec![zero; geometry.size[0] * geometry.size[1]];
+        let image_pixels = geometry.size[0] * geometry.size[1];
+        let mut image_gradient = vec![zero; if SPREADS { image_pixels } else { 0 }];
         let mut buffer = Vec::new();
         for image in self.images.clone() {
             for region in &self.regions[image] {
                 let [height, width] = region.reach;
-                buffer.clear();
-                buffer.resize(2 * height * width, zero);
+                // What the copy below fills needs no zeros.
+                if SPREADS
+                    || region.overlap(geometry).map(|(inside, _)| inside.len()).sum::<usize>()
+                        < height * width
+                {
+                    buffer.clear();
+                }
+                buffer.resize((1 + usize::from(SPREADS)) * height * width, zero);
                 let (values, gradients) = buffer.split_at_mut(height * width);
                 for (inside, outside) in region.overlap(geometry) {
-                    let first = (image * image_gradient.len() + outside.start) * geometry.inputs;
+                    let first = (image * image_pixels + outside.start) * geometry.inputs;
                     let pixels = input[first..].chunks_exact(geometry.inputs);
                     for (value, pixel) in values[inside].iter_mut().zip(pixels) {
                         prefetch(pixel, self.channels.start + width * geometry.inputs);
                         *value = load(simd, pixel, self.channels.start);
                     }
                 }
-                let mut pixels = Pixels { values, gradients, width };
+                let mut pixels = Pixels::<_, SPREADS> { values, gradients, width };
                 let lists = region
                     .hits
                     .chunks_exact(region.hits.len() / geometry.outputs)
@@ -138,7 +175,7 @@ impl Kernel for Task<'_> {
                         );
                     };
                 }
-                for (inside, outside) in region.overlap(geometry) {
+                for (inside, outside) in region.overlap(geometry).filter(|_| SPREADS) {
                     for (sum, gradient) in
                         image_gradient[outside].iter_mut().zip(&gradients[inside])
                     {
@@ -147,7 +184,17 @@ impl Kernel for Task<'_> {
                 }
             }
             if let Some(shared) = self.input_gradient {
-                self.hand_over::<S>(shared, image, &image_gradient);
+                for (pixel, vector) in (image * image_pixels..).zip(&image_gradient) {
+                    // SAFETY: these channels of this image belong to this task.
+                    unsafe {
+                        store_channels::<S>(
+                            shared,
+                            pixel * geometry.inputs,
+                            &self.channels,
+                            *vector,
+                        );
+                    };
+                }
             }
             if image + 1 < self.images.end {
                 image_gradient.fill(zero);
@@ -157,32 +204,36 @@ impl Kernel for Task<'_> {
     }
 }
 
-impl Task<'_> {
-    #[inline(always)]
-    fn hand_over<S: Simd>(&self, shared: &Shared<f32>, image: usize, gradient: &[S::f32s]) {
-        for (pixel, vector) in (image * gradient.len()..).zip(gradient) {
-            let lanes: &[f32] = bytemuck::cast_slice(std::slice::from_ref(vector));
-            let first = pixel * self.operands.geometry.inputs + self.channels.start;
-            // SAFETY: these channels of this image belong to this task.
-            let part = unsafe { shared.part(first, self.channels.len()) };
-            // The branch gives whole vectors a constant length.
-            if part.len() == lanes.len() {
-                part.write_copy_of_slice(lanes);
-            } else {
-                part.write_copy_of_slice(&lanes[..self.channels.len()]);
-            }
-        }
+/// Writes some channels of the pixel that starts at `first`.
+///
+/// # Safety
+/// No other thread may write them.
+#[inline(always)]
+unsafe fn store_channels<S: Simd>(
+    shared: &Shared<f32>,
+    first: usize,
+    channels: &Range<usize>,
+    vector: S::f32s,
+) {
+    let lanes: &[f32] = bytemuck::cast_slice(std::slice::from_ref(&vector));
+    // SAFETY: the caller has them to itself.
+    let part = unsafe { shared.part(first + channels.start, channels.len()) };
+    // The branch gives whole vectors a constant length.
+    if part.len() == lanes.len() {
+        part.write_copy_of_slice(lanes);
+    } else {
+        part.write_copy_of_slice(&lanes[..channels.len()]);
     }
 }
 
-/// A region's pixels and their gradients.
-struct Pixels<'a, T> {
+/// A region's pixels and, if `SPREADS`, their gradients.
+struct Pixels<'a, T, const SPREADS: bool> {
     values: &'a [T],
     gradients: &'a mut [T],
     width: usize,
 }
 
-impl<T: Copy> Pixels<'_, T> {
+impl<T: Copy, const SPREADS: bool> Pixels<'_, T, SPREADS> {
     /// # Safety
     /// Each hit's patch of `kernel` must lie inside the region.
     #[inline(always)]
@@ -232,11 +283,13 @@ impl<T: Copy> Pixels<'_, T> {
                 for column in 0..SIDE {
                     let pixel = hit.pixel as usize + offset + row * self.width + column;
                     // SAFETY: the caller vouches for the square.
-                    let (value, sum) = unsafe {
-                        (self.values.get_unchecked(pixel), self.gradients.get_unchecked_mut(pixel))
-                    };
+                    let value = unsafe { self.values.get_unchecked(pixel) };
                     held[row][column] = simd.mul_add_e_f32s(gradient, *value, held[row][column]);
-                    *sum = simd.mul_add_e_f32s(gradient, weights[row][column], *sum);
+                    if SPREADS {
+                        // SAFETY: likewise.
+                        let sum = unsafe { self.gradients.get_unchecked_mut(pixel) };
+                        *sum = simd.mul_add_e_f32s(gradient, weights[row][column], *sum);
+                    }
                 }
             }
         }

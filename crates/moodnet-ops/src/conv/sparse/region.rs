@@ -6,7 +6,7 @@ use crate::conv::Geometry;
 use crate::conv::pool::NO_WINNER;
 
 /// With 64-byte vectors, a region and its gradient take 32 KiB.
-const REGION_PIXELS: usize = 256;
+pub const REGION_PIXELS: usize = 256;
 
 /// A window's gradient, and the pixel of its region at which the winner's patch starts.
 #[derive(Clone, Copy, Default)]
@@ -47,10 +47,15 @@ impl Region {
     }
 }
 
-/// One image's regions, and its gradient of the bias.
-pub fn regions(geometry: &Geometry, winners: &[u8], gradient: &[f32]) -> (Vec<Region>, Vec<f32>) {
+/// One image's regions of up to `pixels`, and its gradient of the bias.
+pub fn regions(
+    geometry: &Geometry,
+    winners: &[u8],
+    gradient: &[f32],
+    pixels: usize,
+) -> (Vec<Region>, Vec<f32>) {
     let ([rows, columns], outputs) = (geometry.pooled, geometry.outputs);
-    let [height, width] = region_windows(geometry);
+    let [height, width] = region_windows(geometry, pixels);
     let (mut regions, mut bias) = (Vec::new(), vec![0.0; outputs]);
     for top in (0..rows).step_by(height) {
         for left in (0..columns).step_by(width) {
@@ -62,7 +67,7 @@ pub fn regions(geometry: &Geometry, winners: &[u8], gradient: &[f32]) -> (Vec<Re
             }
             let (mut hits, mut counts) =
                 (vec![Hit::default(); outputs * windows], vec![0; outputs]);
-            for (row, column) in visiting_order(geometry, size) {
+            for (row, column) in (0..windows).map(|window| (window / size[1], window % size[1])) {
                 let first = ((top + row) * columns + left + column) * outputs;
                 let corner = (row * geometry.pool[0] * reach[1] + column * geometry.pool[1]) as u32;
                 let found = winners[first..][..outputs].iter().zip(&gradient[first..][..outputs]);
@@ -88,28 +93,13 @@ pub fn regions(geometry: &Geometry, winners: &[u8], gradient: &[f32]) -> (Vec<Re
     (regions, bias)
 }
 
-/// A region's windows. Where neighbours' patches mostly overlap, each would wait for the sums of the
-/// one before, so every second row and column is put off.
-fn visiting_order(
-    geometry: &Geometry,
-    [rows, columns]: [usize; 2],
-) -> impl Iterator<Item = (usize, usize)> {
-    let stride =
-        if geometry.pool[1] < geometry.kernel[1] && geometry.pooled[1] >= 8 { 2 } else { 1 };
-    (0..stride * stride).flat_map(move |turn| {
-        let of_row =
-            move |row| (turn % stride..columns).step_by(stride).map(move |column| (row, column));
-        (turn / stride..rows).step_by(stride).flat_map(of_row)
-    })
-}
-
 /// The rows and columns of windows that fit a region and part the image into the fewest.
-fn region_windows(geometry: &Geometry) -> [usize; 2] {
+fn region_windows(geometry: &Geometry, most: usize) -> [usize; 2] {
     let [rows, columns] = geometry.pooled;
     let sizes = (1..=rows.min(16))
         .flat_map(|height| (1..=columns.min(16)).map(move |width| [height, width]));
     let pixels = |size: [usize; 2]| geometry.reach(size).iter().product::<usize>();
-    let fitting = sizes.filter(|size| pixels(*size) <= REGION_PIXELS);
+    let fitting = sizes.filter(|size| pixels(*size) <= most);
     let cost =
         |size: &[usize; 2]| (rows.div_ceil(size[0]) * columns.div_ceil(size[1]), pixels(*size));
     fitting.min_by_key(cost).unwrap_or([1, 1])

@@ -22,6 +22,10 @@ const SPAN: usize = 6;
 const POINTS: usize = SPAN * SPAN;
 /// Each task transforms the weights anew, which this many tiles make cheap.
 const TILES_PER_TASK: usize = 80;
+/// Where the outputs are one panel, the transformed weights serve many more tiles. These go through
+/// a few at a time, so that they fit in a core's own cache beside the weights.
+const ONE_PANEL_TILES_PER_TASK: usize = 256;
+const ONE_PANEL_TILES_AT_ONCE: usize = 12;
 /// What transforming the weights costs, in tiles' worth of products.
 const WEIGHT_TRANSFORM_TILES: usize = 8;
 const PREFETCHED_INPUTS: usize = 2;
@@ -52,15 +56,30 @@ pub fn forward(operands: Operands<'_>, pooled: &Pooled<'_>) {
     };
     let bands: Vec<Band> = (0..geometry.batch).flat_map(of_image).collect();
     let tile_columns = columns.div_ceil(TILE);
-    let run = TILES_PER_TASK.div_ceil(height.min(rows).div_ceil(TILE) * tile_columns);
+    let tiles = if geometry.outputs <= operands.isa.panel() {
+        [ONE_PANEL_TILES_PER_TASK, ONE_PANEL_TILES_AT_ONCE]
+    } else {
+        [TILES_PER_TASK; 2]
+    };
+    let [run, at_once] =
+        tiles.map(|tiles| tiles.div_ceil(height.min(rows).div_ceil(TILE) * tile_columns));
     tasks(operands, bands.len(), run).into_par_iter().for_each(|(range, outputs)| {
-        operands.isa.run(Task { operands, bands: &bands[range], tile_columns, outputs, pooled });
+        operands.isa.run(Task {
+            operands,
+            bands: &bands[range],
+            at_once,
+            tile_columns,
+            outputs,
+            pooled,
+        });
     });
 }
 
 struct Task<'a> {
     operands: Operands<'a>,
     bands: &'a [Band],
+    /// How many of them are transformed at once.
+    at_once: usize,
     tile_columns: usize,
     outputs: Range<usize>,
     pooled: &'a Pooled<'a>,
@@ -95,21 +114,31 @@ impl Kernel for Task<'_> {
     #[inline(always)]
     fn run<S: Simd, const V: usize>(self, simd: S) {
         let (inputs, zeros) = (self.operands.geometry.inputs, [simd.splat_f32s(0.0); V]);
-        let tile_rows: usize = self.bands.iter().map(|band| band.rows.len().div_ceil(TILE)).sum();
-        let (tiles, vectors) = (tile_rows * self.tile_columns, inputs.div_ceil(S::F32_LANES));
+        let count = |bands: &[Band]| {
+            bands.iter().map(|band| band.rows.len().div_ceil(TILE) * self.tile_columns).sum()
+        };
+        let (tiles, vectors) = (
+            self.bands.chunks(self.at_once).map(count).max().unwrap_or(0),
+            inputs.div_ceil(S::F32_LANES),
+        );
         let starts: Vec<usize> = (0..tiles).map(|tile| tile * vectors * S::F32_LANES).collect();
         let mut image = Planes::new(zeros[0], tiles * vectors);
         let (mut weights, mut products) = (Planes::new(zeros, inputs), Planes::new(zeros, tiles));
-        let mut sums = Vec::new();
-        self.transform_image(simd, &mut image);
-        for first in self.outputs.clone().step_by(V * S::F32_LANES) {
-            self.transform_weights(simd, first, &mut weights);
-            for point in 0..POINTS {
-                let values = bytemuck::cast_slice(image.plane(point));
-                let left = Rows { values, starts: &starts, piece: inputs, step: 0 };
-                multiply(simd, left, weights.plane(point), products.plane(point));
+        let (mut sums, mut transformed) = (Vec::new(), None);
+        for bands in self.bands.chunks(self.at_once) {
+            self.transform_image(simd, bands, &mut image);
+            for first in self.outputs.clone().step_by(V * S::F32_LANES) {
+                if transformed.replace(first) != Some(first) {
+                    self.transform_weights(simd, first, &mut weights);
+                }
+                let starts = &starts[..count(bands)];
+                for point in 0..POINTS {
+                    let values = bytemuck::cast_slice(image.plane(point));
+                    let left = Rows { values, starts, piece: inputs, step: 0 };
+                    multiply(simd, left, weights.plane(point), products.plane(point));
+                }
+                self.transform_back_and_pool(simd, bands, &mut products, first, &mut sums);
             }
-            self.transform_back_and_pool(simd, &mut products, first, &mut sums);
         }
     }
 }
@@ -117,10 +146,10 @@ impl Kernel for Task<'_> {
 impl Task<'_> {
     /// Fills each point's `[tiles, inputs]`.
     #[inline(always)]
-    fn transform_image<S: Simd>(&self, simd: S, planes: &mut Planes<S::f32s>) {
+    fn transform_image<S: Simd>(&self, simd: S, bands: &[Band], planes: &mut Planes<S::f32s>) {
         let Operands { geometry, input, .. } = self.operands;
         let (zero, mut index) = (simd.splat_f32s(0.0), 0);
-        for band in self.bands {
+        for band in bands {
             for top in band.rows.clone().step_by(TILE) {
                 for left in (0..self.tile_columns * TILE).step_by(TILE) {
                     let mut pixels: [[&[f32]; SPAN]; SPAN] = Default::default();
@@ -192,6 +221,7 @@ impl Task<'_> {
     fn transform_back_and_pool<S: Simd, const V: usize>(
         &self,
         simd: S,
+        bands: &[Band],
         products: &mut Planes<Panel<S, V>>,
         first: usize,
         sums: &mut Vec<Panel<S, V>>,
@@ -199,7 +229,7 @@ impl Task<'_> {
         let geometry = self.operands.geometry;
         let (zero, width, mut tile) = (simd.splat_f32s(0.0), self.tile_columns * TILE, 0);
         let offsets = geometry.window_offsets(width, 1);
-        for band in self.bands {
+        for band in bands {
             sums.resize(band.rows.len().next_multiple_of(TILE) * width, [zero; V]);
             for sums in sums.chunks_mut(TILE * width) {
                 for left in (0..width).step_by(TILE) {

@@ -6,6 +6,7 @@ mod stacked;
 mod tensors;
 mod voting;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
@@ -125,6 +126,7 @@ impl Model {
         let reader = Reader {
             file: &SafeTensors::deserialize(bytes).map_err(broken)?,
             prefix: String::new(),
+            last_vectors: &RefCell::default(),
         };
         let model = Self::from_tensors(&header, &reader)?;
         Ok(Self {

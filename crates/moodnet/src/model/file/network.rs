@@ -66,15 +66,21 @@ pub(super) fn read_vectors(
     header: &Header,
     reader: &Reader<'_>,
 ) -> Result<Arc<WordVectors>, String> {
+    if let Some(owner) = &header.vectors_of {
+        let last = reader.last_vectors.borrow().clone();
+        let shared =
+            last.filter(|(vectors, prefix)| prefix == owner && vectors.dimensions() == dimensions);
+        return Ok(shared.ok_or("the model is damaged: a member's word vectors are missing")?.0);
+    }
     let words: Vec<&str> = header.vocabulary.lines().collect();
-    let owner =
-        Reader { prefix: header.vectors_of.as_ref().unwrap_or(&reader.prefix).clone(), ..*reader };
     let vectors = WordVectors::from_table(
         &words,
         dimensions,
-        owner.floats(VECTORS, &[words.len(), dimensions])?,
+        reader.floats(VECTORS, &[words.len(), dimensions])?,
     );
-    vectors.map(Into::into).ok_or_else(|| "the model is damaged: a word comes twice".to_owned())
+    let vectors = Arc::new(vectors.ok_or("the model is damaged: a word comes twice")?);
+    reader.last_vectors.replace(Some((vectors.clone(), reader.prefix.clone())));
+    Ok(vectors)
 }
 
 impl Reader<'_> {

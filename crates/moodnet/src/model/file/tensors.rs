@@ -1,5 +1,6 @@
 //! Named tensors on their way into and out of a model file.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -54,6 +55,8 @@ pub(super) struct Reader<'a> {
     pub file: &'a SafeTensors<'a>,
     /// Starts the name of each tensor.
     pub prefix: String,
+    /// The word vectors that were read last, and their prefix.
+    pub last_vectors: &'a RefCell<Option<(Arc<WordVectors>, String)>>,
 }
 
 impl Reader<'_> {
