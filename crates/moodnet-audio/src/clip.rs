@@ -67,8 +67,13 @@ pub fn describe_clip(samples: &[f32]) -> Vec<f32> {
     let series = rows(&cepstrum).chain(singles.map(Vec::as_slice)).chain(rows(&chroma));
     let statistics =
         series.flat_map(|series| [maximum(series), mean(series), deviation(series).powi(2)]);
-    let stepped = |level: &f32| clip_level(((level - CLIP_FLOOR_DB) / CLIP_STEP_DB + 0.5) as u8);
+    let stepped = |level: &f32| clip_level(clip_steps(*level));
     statistics.chain(mel.t().iter().map(stepped)).collect()
+}
+
+/// The nearest number of steps over the floor to these decibels.
+pub fn clip_steps(level: f32) -> u8 {
+    ((level - CLIP_FLOOR_DB) / CLIP_STEP_DB + 0.5) as u8
 }
 
 /// The decibels of this many steps over the floor.

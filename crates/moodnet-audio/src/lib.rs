@@ -26,7 +26,7 @@ mod stft;
 pub use chroma::ChromaFilters;
 pub use clip::{
     CLIP_DESCRIPTORS, CLIP_FLOOR_DB, CLIP_STEP_DB, CLIP_VERSION, Clips, Source, TILE_SIDE,
-    clip_level, describe_clip,
+    clip_level, clip_steps, describe_clip,
 };
 pub use decode::{Decoded, MAX_HOURS, SampleSink, decode, decode_channels, fingerprint};
 pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ, descriptor_names};

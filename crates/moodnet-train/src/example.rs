@@ -45,6 +45,14 @@ pub struct Example {
 }
 
 impl Example {
+    /// Its entry in `segments` for a classifier that takes these features, or does not listen.
+    pub(crate) fn segments_for(
+        &self,
+        features: Option<AudioFeatures>,
+    ) -> Option<(AudioFeatures, u64)> {
+        self.segments.iter().copied().find(|(kind, _)| Some(*kind) == features)
+    }
+
     /// Each label set that the song is in, and its class there.
     pub(crate) fn classes(&self) -> impl Iterator<Item = (usize, usize)> {
         self.labels.iter().enumerate().filter_map(|(set, class)| Some((set, (*class)?)))

@@ -16,6 +16,30 @@ pub(crate) fn assign(examples: &[&Example], folds: usize, seed: u64) -> Vec<usiz
     assign_splitting(examples, &BTreeSet::new(), folds, seed)
 }
 
+/// Folds inside the training songs. They keep artists whole, unless a label or a fold would then be missing.
+pub(crate) fn assign_inner(examples: &[&Example], parts: usize, seed: u64) -> Vec<usize> {
+    let split: BTreeSet<usize> = if group_count(examples) < parts {
+        examples.iter().map(|example| example.group).collect()
+    } else {
+        let labels: Vec<_> = examples.iter().map(|example| example.classes().next()).collect();
+        dominant_groups(examples, &labels)
+    };
+    assign_splitting(examples, &split, parts, seed)
+}
+
+/// The items outside one fold, and those inside it.
+pub(crate) fn without_part<T: Copy>(items: &[T], folds: &[usize], part: usize) -> (Vec<T>, Vec<T>) {
+    let having = |is_inside: bool| {
+        items
+            .iter()
+            .zip(folds)
+            .filter(|(_, fold)| (**fold == part) == is_inside)
+            .map(|(item, _)| *item)
+            .collect()
+    };
+    (having(false), having(true))
+}
+
 /// The groups that have over half of a class's songs. Without such a group the class cannot be learned.
 pub(crate) fn dominant_groups(examples: &[&Example], classes: &[impl Ord]) -> BTreeSet<usize> {
     let (mut totals, mut shares) = (BTreeMap::new(), BTreeMap::new());

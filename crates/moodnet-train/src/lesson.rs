@@ -1,15 +1,14 @@
 //! The songs and label sets that one run of a network, a machine or a forest learns from.
 
-use std::collections::BTreeSet;
-
 use moodnet::model::{Languages, Modality};
 use moodnet::network::input;
 use moodnet::recipe::{Method, Recipe};
 use rayon::prelude::*;
 
+use crate::folds::{assign_inner, without_part};
 use crate::song::{Coverage, Song};
 use crate::splits::Run;
-use crate::{Corpus, Example, TrainError, Trainer, folds};
+use crate::{Corpus, Example, TrainError, Trainer};
 
 /// With fewer songs of a label, training, validation and test cannot each have some.
 const MIN_SONGS_PER_LABEL: usize = 5;
@@ -202,28 +201,4 @@ fn check_coverage(songs: &[Song<'_>], recipe: &Recipe) -> Result<(), TrainError>
 
 pub(crate) fn inner_folds(songs: &[Song<'_>], parts: usize, seed: u64) -> Vec<usize> {
     assign_inner(&songs.iter().map(|song| song.example).collect::<Vec<_>>(), parts, seed)
-}
-
-/// Folds inside the training songs. They keep artists whole, unless a label or a fold would then be missing.
-pub(crate) fn assign_inner(examples: &[&Example], parts: usize, seed: u64) -> Vec<usize> {
-    let split: BTreeSet<usize> = if folds::group_count(examples) < parts {
-        examples.iter().map(|example| example.group).collect()
-    } else {
-        let labels: Vec<_> = examples.iter().map(|example| example.classes().next()).collect();
-        folds::dominant_groups(examples, &labels)
-    };
-    folds::assign_splitting(examples, &split, parts, seed)
-}
-
-/// The items outside one fold, and those inside it.
-pub(crate) fn without_part<T: Copy>(items: &[T], folds: &[usize], part: usize) -> (Vec<T>, Vec<T>) {
-    let having = |is_inside: bool| {
-        items
-            .iter()
-            .zip(folds)
-            .filter(|(_, fold)| (**fold == part) == is_inside)
-            .map(|(item, _)| *item)
-            .collect()
-    };
-    (having(false), having(true))
 }

@@ -27,7 +27,7 @@ impl<'a> Song<'a> {
         languages: &Languages,
         cache: &FeatureCache,
     ) -> Result<Self, TrainError> {
-        let audio = example.segments.iter().copied().find(|(kind, _)| Some(*kind) == features);
+        let audio = example.segments_for(features);
         let mut song = Self { example, audio, lines: None, coverage: 0.0 };
         if let Some((key, coverage)) = example.lines.zip(coverage) {
             let words = cache.lines(key)?.concat();

@@ -63,8 +63,8 @@ impl Model {
 
     /// Keeps a network's parallel work to this worker's share of the threads.
     fn on_threads(&self, threads: usize, work: impl FnOnce() + Send) {
-        let is_network = !matches!(self.classifier, Classifier::Stacked(_));
-        match is_network.then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
+        let has_own_pool = !matches!(self.classifier, Classifier::Stacked(_));
+        match has_own_pool.then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
             Some(Ok(pool)) => pool.install(work),
             _ => work(),
         }

@@ -112,7 +112,8 @@ pub fn comparison(evaluations: &[Evaluation]) -> String {
         "p",
     ];
     let mut rows = vec![header.map(String::from).to_vec()];
-    for (name, row) in comparison_table(evaluations) {
+    let methods = comparison_table(evaluations);
+    for &(name, row) in &methods {
         let cells = [
             row.dataset.clone(),
             row.labels.clone(),
@@ -131,7 +132,7 @@ pub fn comparison(evaluations: &[Evaluation]) -> String {
     {
         page.note(note);
     }
-    page.label_accuracies(&comparison_table(evaluations));
+    page.label_accuracies(&methods);
     page.0
 }
 

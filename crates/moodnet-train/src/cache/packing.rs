@@ -1,21 +1,15 @@
 //! A song's segments as bytes, without loss: their levels come in whole steps.
 
-use moodnet_audio::{
-    CLIP_DESCRIPTORS, CLIP_FLOOR_DB, CLIP_STEP_DB, MEL_STEP_DB, Segment, clip_level,
-};
+use moodnet_audio::{CLIP_DESCRIPTORS, MEL_STEP_DB, Segment, clip_level, clip_steps};
 
 /// Ends a spectrogram. It is far under the quietest level.
 const SPECTROGRAM_END: i16 = i16::MIN;
 
 pub fn pack_spectrograms(segments: &[Segment]) -> Vec<u8> {
-    let steps = |segment: &Segment| {
-        segment.values.iter().map(|level| (level / MEL_STEP_DB) as i16).collect::<Vec<_>>()
-    };
-    segments
-        .iter()
-        .flat_map(|segment| steps(segment).into_iter().chain([SPECTROGRAM_END]))
-        .flat_map(i16::to_le_bytes)
-        .collect()
+    let steps = segments.iter().flat_map(|segment| {
+        segment.values.iter().map(|level| (level / MEL_STEP_DB) as i16).chain([SPECTROGRAM_END])
+    });
+    steps.flat_map(i16::to_le_bytes).collect()
 }
 
 pub fn unpack_spectrograms(bytes: &[u8]) -> Vec<Vec<f32>> {
@@ -33,7 +27,7 @@ pub fn pack_clips(segments: &[Segment]) -> Vec<u8> {
     {
         bytes.extend((levels.len() as u32).to_le_bytes());
         bytes.extend(descriptors.iter().flat_map(|value| value.to_le_bytes()));
-        bytes.extend(levels.iter().map(|level| ((level - CLIP_FLOOR_DB) / CLIP_STEP_DB) as u8));
+        bytes.extend(levels.iter().copied().map(clip_steps));
     }
     bytes
 }

@@ -13,8 +13,9 @@ use moodnet::model::{
 };
 use moodnet::recipe::{JointRecipe, Method};
 
+use crate::folds::{assign_inner, without_part};
 use crate::learn::layer;
-use crate::lesson::{Lesson, assign_inner, without_part};
+use crate::lesson::Lesson;
 use crate::predict::{Answers, Fitted, Scored, SetAnswers};
 use crate::splits::Run;
 use crate::{Corpus, OnProgress, TrainError, Trainer};
@@ -153,22 +154,21 @@ impl FusionTrainer<'_> {
     ) -> Option<(Head, Joint)> {
         let labels = &self.corpus.label_sets[set];
         let has_quadrants = labels.classes == QUADRANTS;
-        let joint = match self.recipe.method {
-            JointKind::Stacking => {
-                self.layer(said, set, seen).map(|layer| Joint::Stacking(self.recipe.input, layer))
+        let decision = Joint::Decision(self.recipe.audio_share as f32);
+        let wanted = match self.recipe.method {
+            JointKind::Stacking => self
+                .layer(said, set, seen)
+                .map(|layer| Joint::Stacking(self.recipe.input, layer))
+                .ok_or("too few of its songs have both audio and lyrics"),
+            JointKind::Lfsm => {
+                has_quadrants.then_some(Joint::Lfsm).ok_or("its labels are not the four moods")
             }
-            JointKind::Lfsm => has_quadrants.then_some(Joint::Lfsm),
-            JointKind::Decision => None,
+            JointKind::Decision => Ok(decision.clone()),
         };
-        if joint.is_none() && self.recipe.method != JointKind::Decision {
-            let reason = if self.recipe.method == JointKind::Lfsm {
-                "its labels are not the four moods"
-            } else {
-                "too few of its songs have both audio and lyrics"
-            };
+        let joint = wanted.unwrap_or_else(|reason| {
             notes.insert(format!("`{}` gets decision fusion: {reason}", labels.name));
-        }
-        let joint = joint.unwrap_or(Joint::Decision(self.recipe.audio_share as f32));
+            decision
+        });
         let unseen: Vec<Vec<f32>> = seen
             .iter()
             .filter_map(|&song| Some(joint.predict(opinions(said, set, song))?.fused))

@@ -86,11 +86,8 @@ impl<'a> NetworkTrainer<'a> {
     ) -> Result<Scored, TrainError> {
         let (Lesson { trainer, corpus, .. }, mut hasher) = (&self.lesson, self.hasher());
         for example in corpus.songs(test) {
-            let audio = example
-                .segments
-                .iter()
-                .find(|(kind, _)| Some(*kind) == trainer.recipe.audio_features());
-            (audio, example.lines).hash(&mut hasher);
+            (example.segments_for(trainer.recipe.audio_features()), example.lines)
+                .hash(&mut hasher);
         }
         let (cache, key) = (&corpus.cache, hasher.finish());
         if let Some(scored) =

@@ -12,7 +12,8 @@ use rayon::prelude::*;
 
 use crate::TrainError;
 use crate::encoder::Material;
-use crate::lesson::{Lesson, Target, balanced_weights, inner_folds, without_part};
+use crate::folds::without_part;
+use crate::lesson::{Lesson, Target, balanced_weights, inner_folds};
 use crate::predict::Fitted;
 use crate::validation::Validation;
 

@@ -196,6 +196,22 @@ impl Dense {
         Ok(Self { weights, bias })
     }
 
+    /// A network's hidden layers, each on the outputs of the last.
+    pub fn stack(source: &mut Source<'_>, inputs: usize, units: &[usize]) -> Result<Vec<Self>> {
+        let sizes = std::iter::once(&inputs).chain(units).zip(units);
+        let layer = |(index, (&inputs, &outputs))| {
+            Self::new(source, &format!("dense.{index}"), inputs, outputs)
+        };
+        sizes.enumerate().map(layer).collect()
+    }
+
+    /// An output layer for each label set, with these numbers of `classes`.
+    pub fn outputs(source: &mut Source<'_>, inputs: usize, classes: &[usize]) -> Result<Vec<Self>> {
+        let layer =
+            |(index, &classes)| Self::new(source, &format!("labels.{index}"), inputs, classes);
+        classes.iter().enumerate().map(layer).collect()
+    }
+
     /// `[batch, inputs]` to `[batch, outputs]`.
     pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
         product(input, &self.weights)?.broadcast_add(&self.bias)

@@ -38,36 +38,17 @@ impl Network {
         classes: &[usize],
         source: &mut Source<'_>,
     ) -> Result<Self> {
-        let (network, tensors) =
-            recorded(source, |source| Self::of_layers(architecture, classes, source))?;
-        Ok(Self { tensors, ..network })
-    }
-
-    fn of_layers(
-        architecture: &Architecture,
-        classes: &[usize],
-        source: &mut Source<'_>,
-    ) -> Result<Self> {
-        let towers = Sides {
-            audio: Tower::new(source, "audio", architecture, Modality::Audio)?,
-            lyrics: Tower::new(source, "lyrics", architecture, Modality::Lyrics)?,
-        };
-        let mut inputs = towers.iter().count() * architecture.embedding();
-        let mut dense = Vec::new();
-        for (index, units) in architecture.dense_units().into_iter().enumerate() {
-            dense.push(Dense::new(source, &format!("dense.{index}"), inputs, units)?);
-            inputs = units;
-        }
-        let output =
-            |(index, &classes)| Dense::new(source, &format!("labels.{index}"), inputs, classes);
-        let outputs = classes.iter().enumerate().map(output).collect::<Result<_>>()?;
-        Ok(Self {
-            architecture: architecture.clone(),
-            towers,
-            dense,
-            outputs,
-            tensors: Tensors::new(),
-        })
+        let units = architecture.dense_units();
+        let ((towers, dense, outputs), tensors) = recorded(source, |source| {
+            let towers = Sides {
+                audio: Tower::new(source, "audio", architecture, Modality::Audio)?,
+                lyrics: Tower::new(source, "lyrics", architecture, Modality::Lyrics)?,
+            };
+            let dense =
+                Dense::stack(source, towers.iter().count() * architecture.embedding(), &units)?;
+            Ok((towers, dense, Dense::outputs(source, units[units.len() - 1], classes)?))
+        })?;
+        Ok(Self { architecture: architecture.clone(), towers, dense, outputs, tensors })
     }
 
     /// Its shapes.

@@ -36,16 +36,6 @@ impl Combined {
         classes: &[usize],
         source: &mut Source<'_>,
     ) -> Result<Self> {
-        let (network, tensors) =
-            recorded(source, |source| Self::of_layers(architecture, classes, source))?;
-        Ok(Self { tensors, ..network })
-    }
-
-    fn of_layers(
-        architecture: &CombinedArchitecture,
-        classes: &[usize],
-        source: &mut Source<'_>,
-    ) -> Result<Self> {
         let CombinedArchitecture { layers, listens, text } = architecture;
         let audio = Layout {
             flat: CLIP_DESCRIPTORS,
@@ -59,33 +49,21 @@ impl Combined {
             columns: text.columns(),
             channels: 1,
         });
-        let branches = Sides {
-            audio: listens.then(|| Branch::new(source, "audio", audio, layers)).transpose()?,
-            lyrics: lyrics
-                .map(|layout| Branch::new(source, "lyrics", layout, layers))
-                .transpose()?,
-        };
-        let (mut dense, mut inputs) =
-            (Vec::new(), branches.iter().map(|branch| branch.layout.flat).sum());
-        let sizes = if layers.parts.contains(&Part::Dense) { &layers.dense[..] } else { &[] };
-        for (index, &units) in sizes.iter().enumerate() {
-            dense.push(Dense::new(source, &format!("dense.{index}"), inputs, units)?);
-            inputs = units;
-        }
-        let joined = branches.iter().map(|branch| &branch.width).chain(sizes.last()).sum();
-        let joint = Dense::new(source, "joint", joined, layers.joint)?;
-        let output = |(index, &classes)| {
-            Dense::new(source, &format!("labels.{index}"), layers.joint, classes)
-        };
-        let outputs = classes.iter().enumerate().map(output).collect::<Result<_>>()?;
-        Ok(Self {
-            architecture: architecture.clone(),
-            branches,
-            dense,
-            joint,
-            outputs,
-            tensors: Tensors::new(),
-        })
+        let units = if layers.parts.contains(&Part::Dense) { &layers.dense[..] } else { &[] };
+        let ((branches, dense, joint, outputs), tensors) = recorded(source, |source| {
+            let branches = Sides {
+                audio: listens.then(|| Branch::new(source, "audio", audio, layers)).transpose()?,
+                lyrics: lyrics
+                    .map(|layout| Branch::new(source, "lyrics", layout, layers))
+                    .transpose()?,
+            };
+            let flat = branches.iter().map(|branch| branch.layout.flat).sum();
+            let dense = Dense::stack(source, flat, units)?;
+            let joined = branches.iter().map(|branch| &branch.width).chain(units.last()).sum();
+            let joint = Dense::new(source, "joint", joined, layers.joint)?;
+            Ok((branches, dense, joint, Dense::outputs(source, layers.joint, classes)?))
+        })?;
+        Ok(Self { architecture: architecture.clone(), branches, dense, joint, outputs, tensors })
     }
 
     /// Its shapes.
