@@ -28,6 +28,8 @@ mod backward;
 mod batch_norm;
 mod channel_max;
 mod conv;
+pub mod frozen;
+
 mod lstm;
 mod matmul;
 mod multiply;

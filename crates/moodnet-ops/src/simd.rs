@@ -2,6 +2,9 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
+/// Sums run in this many lanes, which lets them become vector instructions.
+const LANES: usize = 16;
+
 /// The vectors of one row of a panel: some neighbouring output channels.
 pub type Panel<S, const VECTORS: usize> = [<S as Simd>::f32s; VECTORS];
 
@@ -58,6 +61,21 @@ impl Isa {
     }
 }
 
+/// Runs plain loops with these vector instructions. `work` must be `#[inline(always)]`. pulp takes
+/// closures too, but calls them through a shim that is not inlined and so has none.
+pub fn vectorized(arch: Arch, work: impl FnMut()) {
+    struct Loops<F>(F);
+    impl<F: FnMut()> WithSimd for Loops<F> {
+        type Output = ();
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(mut self, _: S) {
+            self.0();
+        }
+    }
+    arch.dispatch(Loops(work));
+}
+
 /// The vector at `first`, with zeros for what lies past the end.
 #[inline(always)]
 pub fn load<S: Simd>(simd: S, values: &[f32], first: usize) -> S::f32s {
@@ -88,4 +106,25 @@ pub fn prefetch(values: &[f32], index: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (values, index);
+}
+
+#[inline(always)]
+pub fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
+    reduce(values, 0.0, term, |sum, term| sum + term)
+}
+
+#[inline(always)]
+pub fn reduce(
+    values: &[f32],
+    start: f32,
+    term: impl Fn(f32) -> f32,
+    join: impl Fn(f32, f32) -> f32,
+) -> f32 {
+    let ((whole, rest), mut lanes) = (values.as_chunks::<LANES>(), [start; LANES]);
+    for values in whole {
+        for lane in 0..LANES {
+            lanes[lane] = join(lanes[lane], term(values[lane]));
+        }
+    }
+    lanes.into_iter().chain(rest.iter().map(|value| term(*value))).fold(start, &join)
 }

@@ -1,4 +1,4 @@
-//! The logistic function and tanh to within 3e-7, in a form that becomes vector instructions.
+//! The logistic function and its relatives to within 3e-7, in a form that becomes vector instructions.
 
 use std::f32::consts::{LN_2, LOG2_E};
 
@@ -7,17 +7,36 @@ const ROUNDER: f32 = 12_582_912.0;
 /// Past this the logistic function is flat, and products of its values are never subnormal.
 const LIMIT: f32 = 20.0;
 
-/// `1 / (1 + exp(-value))`.
+/// `exp(value)`, for a value from -80 to 80.
 #[inline(always)]
-pub fn sigmoid(value: f32) -> f32 {
-    let doublings = -value.clamp(-LIMIT, LIMIT) * LOG2_E;
+pub fn exp(value: f32) -> f32 {
+    let doublings = value * LOG2_E;
     let rounded = doublings + ROUNDER;
     let rest = (doublings - (rounded - ROUNDER)) * LN_2;
     let mut series = 1.0 / 720.0;
     for term in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
         series = series * rest + term;
     }
-    1.0 / (1.0 + series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23))
+    series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
+}
+
+/// `1 / (1 + exp(-value))`.
+#[inline(always)]
+pub fn sigmoid(value: f32) -> f32 {
+    1.0 / (1.0 + exp(-value.clamp(-LIMIT, LIMIT)))
+}
+
+/// The value times the share of a normal distribution that lies under it (Abramowitz and Stegun, 26.2.17).
+#[inline(always)]
+pub fn gelu(value: f32) -> f32 {
+    let size = value.abs().clamp(0.0, 8.0);
+    let near = 1.0 / (1.0 + 0.231_641_9 * size);
+    let mut series = 0.530_702_7;
+    for term in [-0.726_576, 0.710_706_9, -0.142_248_37, 0.127_414_8] {
+        series = series * near + term;
+    }
+    let tail = series * near * exp(-0.5 * size * size);
+    value * if value > 0.0 { 1.0 - tail } else { tail }
 }
 
 #[inline(always)]

@@ -25,7 +25,7 @@ impl Bf16 {
             use std::arch::x86_64::{__m512bh, _mm512_dpbf16_ps};
             // SAFETY: both are 64 bytes, of which any pattern is valid.
             let pairs = |vector| unsafe { std::mem::transmute::<pulp::f32x16, __m512bh>(vector) };
-            task.run_with::<_, 4>(simd, true, |left, right, sums| {
+            task.run_with::<_, 4>(simd, super::Factors::Bf16, |left, right, sums| {
                 bytemuck::cast(_mm512_dpbf16_ps(bytemuck::cast(sums), pairs(left), pairs(right)))
             });
         }
@@ -45,39 +45,9 @@ impl Bf16 {
     }
 }
 
-/// The matrix with each two neighbouring columns in the bits of one, and zeros after an odd last one.
+/// The matrix with each two neighbouring columns in the bits of one.
 #[inline(always)]
 pub(super) fn paired<'a>(matrix: Matrix<'_>, buffer: &'a mut Vec<f32>) -> Matrix<'a> {
-    let (Matrix { values, size: [rows, columns], steps: [down, across] }, pairs) =
-        (matrix, matrix.size[1].div_ceil(2));
-    buffer.resize(rows * pairs, 0.0);
-    if across == 1 {
-        for (row, target) in buffer.chunks_mut(pairs).enumerate() {
-            let (whole, odd) = values[row * down..][..columns].as_chunks();
-            for (slot, &[first, second]) in target.iter_mut().zip(whole) {
-                *slot = pair(first, second);
-            }
-            if let [last] = odd {
-                target[pairs - 1] = pair(*last, 0.0);
-            }
-        }
-        return Matrix::new(buffer, pairs);
-    }
-    for (column, target) in (0..).step_by(2).zip(buffer.chunks_mut(rows)) {
-        let (first, second) = (
-            &values[column * across..][..rows],
-            &values[(column + 1).min(columns - 1) * across..][..rows],
-        );
-        let is_odd = column + 1 == columns;
-        for (slot, (first, second)) in target.iter_mut().zip(first.iter().zip(second)) {
-            *slot = pair(*first, if is_odd { 0.0 } else { *second });
-        }
-    }
-    Matrix::new(buffer, rows).transposed()
-}
-
-#[inline(always)]
-fn pair(first: f32, second: f32) -> f32 {
-    let rounded = |value: f32| value.to_bits().wrapping_add(0x8000);
-    f32::from_bits(rounded(first) >> 16 | rounded(second) & 0xFFFF_0000)
+    let bits = |value: f32| value.to_bits().wrapping_add(0x8000) >> 16;
+    matrix.paired(&vec![1.0; matrix.size[0]], bits, buffer)
 }
