@@ -22,6 +22,7 @@ SONG_COUNT = 24
 CLIPS_PER_SONG = 7
 MP3_QUALITIES = [("-b:a", "128k"), ("-b:a", "192k"), ("-q:a", "2"), ("-b:a", "320k")]
 ROUNDS = 5
+LARGE_ROUNDS = 3
 
 
 class Timing(NamedTuple):
@@ -91,18 +92,35 @@ def beside_decoding(name: str, songs: Sequence[Path]) -> Timing:
     return ours
 
 
+def seconds_and_megabytes(*arguments: str | Path) -> tuple[float, float]:
+    """The time and peak memory of one `moodnet analyze`."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        run("time", "-f", "%e %M", "-o", report.name, MOODNET, "analyze", *arguments)
+        seconds, kibibytes = map(float, report.read().split())
+    return seconds, kibibytes * 1024 / 1e6
+
+
+def large_seconds(songs: Sequence[Path]) -> float:
+    run(MOODNET, "models", "fetch", "large")
+    rounds = [seconds_and_megabytes("--model", "large", *songs) for _ in range(LARGE_ROUNDS)]
+    seconds, megabytes = sorted(rounds)[LARGE_ROUNDS // 2]
+    print(f"large, {len(songs)} songs: {seconds:.1f} s, {megabytes:.0f} MB")
+    return seconds
+
+
 def start_up() -> None:
-    for suffix in (".lrc", ".mp3"):
-        timings = [timed(MOODNET, "analyze", EXAMPLE.with_suffix(suffix)) for _ in range(21)]
-        print(f"The example's {suffix}, start to finish: {1000 * median(timings).wall:.0f} ms")
+    for model, rounds in (("builtin", 21), ("large", LARGE_ROUNDS)):
+        for path in (EXAMPLE.with_suffix(".lrc"), EXAMPLE.with_suffix(".mp3")):
+            timings = [timed(MOODNET, "analyze", "--model", model, path) for _ in range(rounds)]
+            print(f"{model}, {path.name}, start to finish: {1000 * median(timings).wall:.0f} ms")
 
 
 def two_hours(song: Path, scratch: Path) -> None:
-    mix, report = scratch / f"mix{song.suffix}", scratch / "time.txt"
+    mix = scratch / f"mix{song.suffix}"
     run("ffmpeg", "-stream_loop", "-1", "-i", song, "-vn", "-t", "7200", "-c", "copy", mix)
-    run("time", "-f", "%e %M", "-o", report, MOODNET, "analyze", "--timeline", mix)
-    seconds, kibibytes = report.read_text().split()
-    print(f"A 2-hour file with its timeline: {seconds} s, {int(kibibytes) * 1024 / 1e6:.0f} MB")
+    for model in ("builtin", "large"):
+        seconds, megabytes = seconds_and_megabytes("--model", model, "--timeline", mix)
+        print(f"{model}, a 2-hour file with its timeline: {seconds} s, {megabytes:.0f} MB")
 
 
 def main() -> None:
@@ -118,12 +136,14 @@ def main() -> None:
         if not arguments.songs:
             make_songs(arguments.data, scratch)
         songs = sorted((arguments.songs or scratch).glob("*.mp3"))
-        ours = beside_decoding("MP3", songs)
+        builtin, large = beside_decoding("MP3", songs).wall, large_seconds(songs)
         graph = next((arguments.data / "essentia").glob("*.pb"))
         for processes in sorted({1, CORES}):
             seconds = essentia_seconds(graph, songs, processes)
-            ratio = seconds / ours.wall
-            print(f"Essentia in {processes} process(es): {seconds:.1f} s, {ratio:.1f} times ours")
+            print(
+                f"Essentia in {processes} process(es): {seconds:.1f} s, "
+                f"{seconds / builtin:.1f} times builtin's and {seconds / large:.2f} times large's"
+            )
 
         for suffix in (".flac", ".m4a", ".ogg"):
             copies = [scratch / f"copy-{index}{suffix}" for index in range(4)]

@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.feature_selection import chi2
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC
 
 CRATES = Path(__file__).parent.parent / "crates"
@@ -105,6 +105,36 @@ def shallow() -> dict[str, object]:
     }
 
 
+def ridge() -> dict[str, object]:
+    """Ridge regression, with its fitted values cut to their three principal directions."""
+    rows = RANDOM.normal(size=(40, 6)).round(2)
+    targets = (rows[:, :3] @ RANDOM.normal(size=(3, 5)) + RANDOM.normal(size=(40, 5)) / 4).round(2)
+    scaled = np.c_[rows / np.sqrt(np.mean(np.sum(rows**2, axis=1))), np.full(40, 10.0)]
+
+    def predictions(training: NDArray[np.bool_]) -> NDArray[np.float64]:
+        model = Ridge(0.5, fit_intercept=False).fit(scaled[training], targets[training])
+        shared = np.linalg.svd(model.predict(scaled[training]))[2][:3]
+        return np.asarray(model.predict(scaled) @ shared.T @ shared)
+
+    folds = np.arange(40) % 4
+    unseen = [predictions(folds != fold)[song] for song, fold in enumerate(folds)]
+    return {
+        "rows": rows.tolist(),
+        "targets": targets.tolist(),
+        "fitted": predictions(folds >= 0).round(6).tolist(),
+        "out_of_fold": np.round(unseen, 6).tolist(),
+    }
+
+
+def graded() -> dict[str, object]:
+    truth = RANDOM.normal(size=60).round(2)
+    found = (truth + RANDOM.normal(size=60)).round(0)
+    return {
+        "auc": [np.c_[truth > 0.5, found].tolist(), metrics.roc_auc_score(truth > 0.5, found)],
+        "correlation": [np.c_[truth, found].tolist(), stats.pearsonr(truth, found).statistic],
+    }
+
+
 def write(crate: str, **cases: object) -> None:
     text = json.dumps({"scikit-learn": sklearn.__version__, **cases})
     (CRATES / crate / "tests/reference/sklearn.json").write_text(text + "\n")
@@ -112,7 +142,6 @@ def write(crate: str, **cases: object) -> None:
 
 if __name__ == "__main__":
     words = tf_idf()
-    write(
-        "moodnet-train", logistic=logistic(), metrics=scores(), paired=paired(), shallow=shallow()
-    )
+    cases = {"logistic": logistic(), "metrics": scores(), "paired": paired(), "shallow": shallow()}
     write("moodnet-lyrics", tf_idf=words, chi_squared=chi_squared())
+    write("moodnet-train", **cases, ridge=ridge(), graded=graded())

@@ -14,7 +14,7 @@ use crate::{
 pub const MIN_SECONDS: f64 = 3.0;
 /// Less sound than this is a click, such as the edges of a constant offset.
 const CLICK_SECONDS: f64 = 0.05;
-/// Past this many spectrograms or clips, every second one is dropped. That bounds memory.
+/// Past this many spectrograms, clips or segments with their sound, every second one is dropped. That bounds memory.
 const MAX_SPECTROGRAMS: usize = 32;
 /// A file that never gets over -70 dBFS holds only noise.
 const AUDIBLE_LEVEL: f32 = 3.2e-4;
@@ -61,6 +61,8 @@ pub struct Segment {
     pub end: f64,
     /// Its [`AudioFeatures`].
     pub values: Vec<f32>,
+    /// Its samples, if they were asked for. A long file keeps those of 16 to 32 segments, evenly spread.
+    pub sound: Vec<f32>,
     samples: usize,
     level: f32,
 }
@@ -92,18 +94,21 @@ pub struct AudioProfile {
 impl AudioProfile {
     /// Decodes and describes a file, holding the samples of at most one segment at a time.
     pub fn read(path: &Path, features: AudioFeatures) -> Result<Self, AudioError> {
-        Self::read_through(path, features, &|_| ())
+        Self::read_through(path, features, false, &|_| ())
     }
 
     /// The same, where `isolate` reduces each clip's samples to its [`Source`](crate::Source). This
-    /// crate cannot do that itself.
+    /// crate cannot do that itself. With `keeps_sound`, segments get their [`Segment::sound`].
     pub fn read_through(
         path: &Path,
         features: AudioFeatures,
+        keeps_sound: bool,
         isolate: &dyn Fn(&mut [f32]),
     ) -> Result<Self, AudioError> {
-        let Decoded { sink, duration, notes } =
-            decode(path, features.rate_hz(), || Segmenter::new(features, isolate))?;
+        let Decoded { sink, duration, notes } = decode(path, features.rate_hz(), || Segmenter {
+            keeps_sound,
+            ..Segmenter::new(features, isolate)
+        })?;
         Ok(Self { features, duration, sound: sink.finish(duration), notes })
     }
 
@@ -131,6 +136,7 @@ pub fn mean_descriptors<'a>(segments: impl IntoIterator<Item = &'a Segment>) -> 
 
 struct Segmenter<'a> {
     features: AudioFeatures,
+    keeps_sound: bool,
     isolate: &'a dyn Fn(&mut [f32]),
     gate: SilenceGate,
     describer: Option<Describer>,
@@ -139,7 +145,7 @@ struct Segmenter<'a> {
     /// Where each block of `samples` starts in the file.
     positions: Vec<u64>,
     segments: Vec<Segment>,
-    /// How many segments have passed, of which one in `stride` is kept.
+    /// How many segments have passed, of which one in `stride` keeps what takes much memory.
     passed: usize,
     stride: usize,
 }
@@ -166,6 +172,7 @@ impl<'a> Segmenter<'a> {
     fn new(features: AudioFeatures, isolate: &'a dyn Fn(&mut [f32])) -> Self {
         Self {
             features,
+            keeps_sound: false,
             isolate,
             gate: SilenceGate::new(features.rate_hz()),
             describer: None,
@@ -183,18 +190,30 @@ impl<'a> Segmenter<'a> {
     }
 
     fn describe_first(&mut self, length: usize) {
-        if self.passed.is_multiple_of(self.stride) {
+        let (is_kept, is_small) =
+            (self.passed.is_multiple_of(self.stride), self.features == AudioFeatures::Descriptors);
+        if is_kept || is_small {
             let segment = Segment {
                 start: self.seconds(self.positions[0]),
                 end: self.seconds(self.positions[length / BLOCK - 1] + BLOCK as u64),
                 values: self.values_of_first(length),
+                sound: if is_kept && self.keeps_sound {
+                    self.samples[..length].to_vec()
+                } else {
+                    Vec::new()
+                },
                 samples: length,
                 level: deviation(&self.samples[..length]),
             };
             self.segments.push(segment);
         }
-        if self.features != AudioFeatures::Descriptors && self.segments.len() > MAX_SPECTROGRAMS {
-            self.segments = self.segments.drain(..).step_by(2).collect();
+        if self.passed == MAX_SPECTROGRAMS * self.stride {
+            if is_small {
+                let dropped = self.segments.iter_mut().skip(self.stride).step_by(2 * self.stride);
+                dropped.for_each(|segment| segment.sound = Vec::new());
+            } else {
+                self.segments = self.segments.drain(..).step_by(2).collect();
+            }
             self.stride *= 2;
         }
         self.passed += 1;

@@ -4,19 +4,26 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use indicatif::ProgressBar;
+use moodnet::model::Modality;
 use moodnet::{
     Analysis, AnalyzeOptions, Input, LyricsChoice, Status, expand_inputs, is_lyrics_file,
 };
 
-use crate::arguments::{Analyze, SongFormat, load_model};
+use crate::arguments::{Analyze, SongFormat};
 use crate::print::{self, song_csv, song_text};
-use crate::{Completion, UsageError, progress};
+use crate::{Completion, UsageError, models, progress};
 
 pub fn run(arguments: &Analyze) -> anyhow::Result<Completion> {
     let inputs = expand_inputs(&arguments.files);
     let options =
         AnalyzeOptions { lyrics: lyrics_choice(arguments, &inputs)?, timeline: arguments.timeline };
-    let model = load_model(&arguments.model)?;
+    let listens = inputs.iter().flatten().any(|path| !is_lyrics_file(path));
+    let modalities =
+        [listens.then_some(Modality::Audio), (!arguments.no_lyrics).then_some(Modality::Lyrics)];
+    let model = models::load_ready(
+        &arguments.model,
+        &modalities.into_iter().flatten().collect::<Vec<_>>(),
+    )?;
 
     let mut output = anstream::stdout();
     if arguments.format == SongFormat::Csv {

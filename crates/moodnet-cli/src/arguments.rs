@@ -1,13 +1,12 @@
-use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use moodnet::Model;
+use moodnet::LabelKind;
 
 const DATASET_HELP: &str = "A CSV file (columns: audio, lyrics, artist and one or more labels), a \
     folder that holds a folder for each label, or a copy of MIREX, 4Q, MERGE, DEAM, \
-    MoodyLyrics4Q, NJU or the Million Song Dataset's Last.fm tags";
-const RECIPES: &str = "`builtin`; MoodNet's `moodnet-3`, `moodnet-4` or `moodnet-5`; Chen and Li's \
+    MoodyLyrics4Q, NJU, Emotify or the Million Song Dataset's Last.fm tags";
+const RECIPES: &str = "`builtin`; `large`, with pretrained encoders; MoodNet's `moodnet-3`, `moodnet-4` or `moodnet-5`; Chen and Li's \
     `stacking`, `decision`, `combined`, `cnn`, `lstm`, `cnn-lstm`, `svm` or `forest`; any that is not \
     a fusion with `-audio` or `-lyrics`; or a TOML file";
 
@@ -37,6 +36,7 @@ pub enum Command {
         after_help = "Examples:
   moodnet analyze song.mp3
   moodnet analyze song.flac --lyrics words.txt --timeline
+  moodnet analyze song.mp3 --model large
   moodnet analyze ~/Music --format csv > moods.csv"
     )]
     Analyze(Analyze),
@@ -44,6 +44,7 @@ pub enum Command {
     /// Train a model on labelled songs, and say how good it is
     #[command(after_help = "Examples:
   moodnet train my-folders --out mine.safetensors
+  moodnet train my-folders --recipe large --out mine.safetensors
   moodnet train songs.csv --word-vectors glove.6B.100d.txt --out mine.safetensors
   moodnet train mirex --recipe moodnet-4 --word-vectors glove.6B.100d.txt --out net.safetensors
   moodnet analyze song.mp3 --model mine.safetensors")]
@@ -54,10 +55,17 @@ pub enum Command {
   moodnet evaluate songs.csv --recipe builtin --recipe audio-only
   moodnet evaluate songs.csv --model builtin
   moodnet evaluate mirex --recipe moodnet-4-audio --set network.width=0.25 --report report.html
-    moodnet evaluate 4q --recipe chen-li-table-2 --split holdout
+  moodnet evaluate 4q --recipe chen-li-table-2 --split holdout
   moodnet evaluate songs.csv --export-folds folds.csv
   moodnet evaluate songs.csv --import-folds folds.csv --predictions mine.csv")]
     Evaluate(Evaluate),
+
+    /// List, describe and download models and their encoders
+    #[command(after_help = "Examples:
+  moodnet models
+  moodnet models show large
+  moodnet models fetch large")]
+    Models(Models),
 
     /// Save songs' spectrograms and descriptors, and draw the spectrograms
     #[command(after_help = "Examples:
@@ -91,7 +99,7 @@ pub struct Analyze {
     #[arg(long)]
     pub no_lyrics: bool,
 
-    /// `builtin`, or a file that `moodnet train` wrote
+    /// `builtin`; `large`, which is more accurate and first downloads 2.1 GB; or a file that `moodnet train` wrote
     #[arg(long, default_value = "builtin")]
     pub model: PathBuf,
 
@@ -123,14 +131,18 @@ pub struct Evaluate {
     #[arg(help = format!("{RECIPES}. May be repeated, for a comparison. `chen-li-figure-8` and `chen-li-table-2` to `-5` name all of an experiment's recipes"))]
     pub recipe: Vec<String>,
 
-    /// Score this trained model (`builtin` or a file) in place of a recipe
-    #[arg(long, conflicts_with_all = ["recipe", "set", "epochs", "word_vectors", "folds", "repeats"])]
+    /// Score this trained model (`builtin`, `large` or a file) in place of a recipe
+    #[arg(long, conflicts_with_all = ["recipe", "set", "epochs", "word_vectors", "folds", "repeats", "songs_per_label"])]
     #[arg(conflicts_with_all = ["split", "import_folds", "export_folds", "predictions"])]
     pub model: Option<PathBuf>,
 
     /// Also score a CSV file of another method's predictions, with a paired test. May be repeated
     #[arg(long, value_name = "FILE")]
     pub predictions: Vec<PathBuf>,
+
+    /// Train on only this many songs of each label, to see what more songs are worth
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(3..), conflicts_with_all = ["export_folds", "predictions"])]
+    pub songs_per_label: Option<u32>,
 
     /// Write each song's fold to a CSV file, for another method to train on
     #[arg(long, value_name = "FILE")]
@@ -153,9 +165,9 @@ pub struct Learning {
     #[arg(required = true, value_name = "DATASET", help = DATASET_HELP)]
     pub datasets: Vec<PathBuf>,
 
-    /// Use only this label column. May be repeated [default: all]
-    #[arg(long, value_name = "COLUMN")]
-    pub label: Vec<String>,
+    /// Use only this label column, perhaps as the kind `one`, `many` or `number`. May be repeated [default: all]
+    #[arg(long, value_name = "COLUMN[=KIND]", value_parser = label_choice)]
+    pub label: Vec<(String, Option<LabelKind>)>,
 
     #[arg(
         long,
@@ -203,6 +215,30 @@ pub struct Learning {
     /// Where to keep the songs' features and networks' checkpoints between runs [default: the user's cache folder]
     #[arg(long, value_name = "FOLDER", env = "MOODNET_CACHE", hide_env_values = true)]
     pub cache: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Models {
+    #[command(subcommand)]
+    pub action: Option<ModelsAction>,
+}
+
+#[derive(Subcommand)]
+pub enum ModelsAction {
+    /// List the models and encoders, and say which are on this machine [the default]
+    List,
+    /// Give a model's labels, languages, encoders and scores
+    #[command(alias = "describe")]
+    Show {
+        /// `builtin`, `large`, a model file, or an encoder
+        name: PathBuf,
+    },
+    /// Download what models need, and check what is here already
+    Fetch {
+        /// `large`, model files, or encoders
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -274,6 +310,8 @@ pub enum Split {
     Folds,
     /// Only the first of those folds
     Holdout,
+    /// Folds that ignore the artists, as in most published work. They flatter
+    Ungrouped,
     /// The data set's own test songs
     Own,
     /// None: `train` uses every song and gives no score
@@ -309,11 +347,11 @@ pub enum ScoreFormat {
     Json,
 }
 
-/// The model that a `--model` value names.
-pub fn load_model(name: &Path) -> Result<Cow<'static, Model>, moodnet::Error> {
-    if name == "builtin" {
-        Ok(Cow::Borrowed(Model::builtin()))
-    } else {
-        Model::load(name).map(Cow::Owned)
-    }
+/// A label set's name, and perhaps its kind after `=`.
+fn label_choice(text: &str) -> Result<(String, Option<LabelKind>), String> {
+    let Some((name, kind)) = text.rsplit_once('=') else { return Ok((text.into(), None)) };
+    let mut kinds = [LabelKind::One, LabelKind::Many, LabelKind::Number].into_iter();
+    let kind =
+        kinds.find(|known| known.name() == kind).ok_or("the kind must be one, many or number")?;
+    Ok((name.into(), Some(kind)))
 }

@@ -3,27 +3,29 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use etcetera::BaseStrategy;
 use moodnet::model::Modality;
 use moodnet::recipe::Method;
-use moodnet::{Error, Recipe, write_whole};
+use moodnet::{Error, Hub, Recipe, write_whole};
 use moodnet_train::{
     Corpus, Dataset, DatasetOptions, Evaluation, FeatureCache, Needs, OwnFeatures, Part, Protocol,
     SplitKind, Splits, TrainError, Trainer, compare, report, score_model, score_predictions,
 };
 
-use crate::arguments::{Evaluate, Learning, ScoreFormat, Split, Train, load_model};
+use crate::arguments::{Evaluate, Learning, ScoreFormat, Split, Train};
 use crate::destination::Destination;
 use crate::print::{self, scores};
-use crate::{Completion, UsageError, progress};
+use crate::{Completion, UsageError, models, progress};
+
+/// After training, a set with more independent labels than this gets only its mean.
+const MAX_LISTED_LABELS: usize = 12;
 
 pub fn train(arguments: &Train) -> anyhow::Result<Completion> {
     let Train { out, recipe, learning } = arguments;
     let recipe = Recipe::load(recipe, &learning.overrides())?;
-    let trainers = [Trainer::new(recipe, learning.word_vectors.as_deref(), learning.seed)?];
+    Destination::Model.check(out)?;
+    let trainers = [learning.trainer(recipe)?];
     let trainer = &trainers[0];
     trainer.check_trainable()?;
-    Destination::Model.check(out)?;
     let (corpus, mut completion) = learning.read_for(&trainers)?;
     // Scoring a network on every fold would take five times as long as making it.
     let usual = if trainer.recipe.is_network() { Split::Holdout } else { Split::Folds };
@@ -39,7 +41,8 @@ pub fn train(arguments: &Train) -> anyhow::Result<Completion> {
 
     print::warnings(&result.notes);
     if let Some(evaluation) = &result.evaluation {
-        anstream::stdout().write_all(scores::summary(evaluation).as_bytes())?;
+        anstream::stdout()
+            .write_all(scores::of_model(evaluation, &result.model, MAX_LISTED_LABELS).as_bytes())?;
     }
     print::message(&format!(
         "Wrote {0}. Use it with: moodnet analyze --model {0} SONG",
@@ -54,7 +57,7 @@ pub fn evaluate(arguments: &Evaluate, words: &[OsString]) -> anyhow::Result<Comp
     arguments.report.iter().try_for_each(|path| Destination::Report.check(path))?;
     let (corpus, evaluations, completion) = match &arguments.model {
         Some(name) => {
-            let model = load_model(name)?;
+            let model = models::load_ready(name, &models::EVERY_MODALITY)?;
             let (corpus, completion) = learning.read(&Needs::of_model(&model))?;
             let evaluation = score_model(&model, &corpus, learning.seed, &progress::reporter())?;
             (corpus, vec![evaluation], completion)
@@ -85,9 +88,12 @@ fn score_methods(arguments: &Evaluate) -> anyhow::Result<(Corpus, Vec<Evaluation
     }
     let trainers = learning.trainers(&arguments.recipe)?;
     let (corpus, mut completion) = learning.read_for(&trainers)?;
-    let Some(splits) = learning.splits(&corpus, Split::Folds, &mut completion)? else {
+    let Some(mut splits) = learning.splits(&corpus, Split::Folds, &mut completion)? else {
         return Ok((corpus, Vec::new(), completion));
     };
+    if let Some(songs) = arguments.songs_per_label {
+        splits.limit(&corpus, songs as usize, learning.seed);
+    }
     if let Some(path) = &arguments.export_folds {
         splits.export(&corpus, path)?;
         print::message(&format!("Wrote {}.", path.display()));
@@ -146,9 +152,17 @@ impl Learning {
 
     fn trainers(&self, recipes: &[String]) -> Result<Vec<Trainer>, TrainError> {
         let recipes = Recipe::load_all(recipes, &self.overrides())?.into_iter();
-        recipes
-            .map(|recipe| Trainer::new(recipe, self.word_vectors.as_deref(), self.seed))
-            .collect()
+        recipes.map(|recipe| self.trainer(recipe)).collect()
+    }
+
+    fn trainer(&self, recipe: Recipe) -> Result<Trainer, TrainError> {
+        Trainer::with_hub(
+            recipe,
+            self.word_vectors.as_deref(),
+            self.seed,
+            &Hub::from_env(),
+            &progress::downloads(),
+        )
     }
 
     /// `None` for `--split none`.
@@ -175,26 +189,37 @@ impl Learning {
         let split = match self.split.unwrap_or(usual) {
             Split::Folds => SplitKind::Folds,
             Split::Holdout => SplitKind::Holdout,
+            Split::Ungrouped => SplitKind::Ungrouped,
             Split::Own => SplitKind::Own,
             Split::None => return Ok(None),
         };
-        Splits::new(
-            corpus,
-            Protocol { split, folds: self.folds.into(), repeats: self.repeats.into() },
-            self.seed,
-        )
-        .map(Some)
+        Splits::new(corpus, Protocol::new(split, self.folds.into(), self.repeats.into()), self.seed)
+            .map(Some)
     }
 
     fn read_for(&self, trainers: &[Trainer]) -> anyhow::Result<(Corpus, Completion)> {
         let recipes = || trainers.iter().map(|trainer| &trainer.recipe);
-        let (mut corpus, completion) = self.read(&Needs::of_recipes(recipes()))?;
+        let (mut corpus, completion) = self.read(&Needs::of_trainers(trainers))?;
         let notes = corpus.drop_rare_labels();
         // A network does not go on without a rare label, and says so itself.
         if corpus.rare_labels.is_empty() || !recipes().all(Recipe::is_network) {
             print::warnings(&notes);
         }
-        anyhow::ensure!(!corpus.label_sets.is_empty(), "there are no labelled songs to learn from");
+        if corpus.label_sets.is_empty() {
+            let Some(graded) = corpus.graded_sets.first() else {
+                anyhow::bail!("there are no labelled songs to learn from")
+            };
+            if let Some(recipe) =
+                recipes().find(|recipe| !matches!(recipe.method, Method::Stacking(_)))
+            {
+                anyhow::bail!(
+                    "recipe {} takes only sets of one label a song, and `{}` is of the kind {}; use the recipe builtin or large",
+                    recipe.name,
+                    graded.name,
+                    graded.kind.name()
+                );
+            }
+        }
         let reads_words = recipes().flat_map(Recipe::parts).any(|recipe| {
             !matches!(recipe.method, Method::Shallow(_))
                 && recipe.uses(Modality::Lyrics)
@@ -205,10 +230,11 @@ impl Learning {
         }
         if reads_words
             && self.word_vectors.is_none()
+            && recipes().flat_map(Recipe::parts).all(|recipe| recipe.encoders().lyrics.is_none())
             && corpus.examples.iter().any(moodnet_train::Example::has_lyrics)
         {
             print::message(
-                "Lyrics are learned from their own words only; --word-vectors would add general ones.",
+                "Lyrics are learned from their own words only; --recipe large or --word-vectors would add general knowledge.",
             );
         }
         Ok((corpus, completion))
@@ -225,7 +251,12 @@ impl Learning {
             .into());
         }
         let options = DatasetOptions {
-            label_sets: self.label.clone(),
+            label_sets: self.label.iter().map(|(name, _)| name.clone()).collect(),
+            kinds: self
+                .label
+                .iter()
+                .filter_map(|(name, kind)| Some((name.clone(), (*kind)?)))
+                .collect(),
             media: self.media.clone(),
             top_tags: self.top_tags,
         };
@@ -245,18 +276,17 @@ impl Learning {
                 .map(|(count, why)| format!(" ({count} more {why})"));
             print::message(&format!("{name}: {} songs{}", entries.len(), more.collect::<String>()));
         }
-        if let Some(unknown) = self
-            .label
+        if let Some(unknown) = options
+            .label_sets
             .iter()
             .find(|name| !datasets.iter().any(|dataset| dataset.has_label_set(name)))
         {
             anyhow::bail!("no data set has the label column `{unknown}`");
         }
-        let standard = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("moodnet"));
         let cache = self
             .cache
             .clone()
-            .or_else(standard)
+            .or_else(moodnet_encoders::cache_folder)
             .map_or(FeatureCache::default(), |folder| FeatureCache::new(&folder));
         let corpus = Corpus::read(&datasets, needs, &cache, &progress::reporter())?;
         print::warnings(&corpus.problems);

@@ -5,6 +5,7 @@ mod arguments;
 mod destination;
 mod features;
 mod learn;
+mod models;
 mod outputs;
 mod print;
 mod progress;
@@ -77,6 +78,7 @@ fn dispatch(cli: &Cli, words: &[OsString]) -> anyhow::Result<Completion> {
         Command::Analyze(arguments) => analyze::run(arguments),
         Command::Train(arguments) => learn::train(arguments),
         Command::Evaluate(arguments) => learn::evaluate(arguments, words),
+        Command::Models(arguments) => models::run(arguments),
         Command::Features(arguments) => features::run(arguments),
         Command::Separate(arguments) => separate::run(arguments),
         Command::TrainSeparator(arguments) => separate::train(arguments),

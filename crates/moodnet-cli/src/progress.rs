@@ -1,8 +1,10 @@
 //! A progress bar on standard error, drawn only on a terminal.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use moodnet::Download;
 use moodnet_train::Progress;
 
 use crate::print;
@@ -31,6 +33,29 @@ pub fn reporter() -> impl Fn(Progress<'_>) -> ControlFlow<()> + Sync {
         }
         if let Some(news) = progress.news {
             bar.suspend(|| print::message(&format!("{}: {news}", progress.stage)));
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// A callback for downloads, which names each encoder once and draws a bar for each file.
+pub fn downloads() -> impl Fn(Download<'_>) -> ControlFlow<()> + Sync {
+    let style =
+        ProgressStyle::with_template("{bar:30} {decimal_bytes}/{decimal_total_bytes}, {eta} left");
+    let (bar, named) =
+        (bar("", 0).with_style(style.expect("the template is valid")), Mutex::new(String::new()));
+    move |Download { repository, done, total }| {
+        if let Some(mut named) = named.lock().ok().filter(|named| **named != repository) {
+            bar.suspend(|| {
+                print::message(&format!("Downloading {repository}, which is needed only once."));
+            });
+            repository.clone_into(&mut named);
+        }
+        let is_new = bar.length() != Some(total.unwrap_or(done));
+        bar.set_length(total.unwrap_or(done));
+        bar.set_position(done);
+        if is_new {
+            bar.reset_eta();
         }
         ControlFlow::Continue(())
     }

@@ -19,6 +19,11 @@ pub struct Line {
 }
 
 impl Line {
+    /// Its text, the same in any letter case and with any kind of apostrophe.
+    pub fn plain_text(&self) -> String {
+        crate::tokens::plain(&self.text)
+    }
+
     /// The words of each of these lines that has any.
     pub fn words_of(lines: &[Self]) -> Vec<Vec<String>> {
         lines.iter().map(|line| tokenize(&line.text)).filter(|words| !words.is_empty()).collect()

@@ -12,13 +12,17 @@ pub const SHAPE_COUNT: usize = 4;
 
 const APOSTROPHES: [char; 6] = ['’', '‘', '`', '´', 'ʼ', '′'];
 
+/// The text in lowercase, with plain letters (NFKC) and one kind of apostrophe.
+pub(crate) fn plain(text: &str) -> String {
+    text.replace(APOSTROPHES, "'").nfkc().collect::<String>().to_lowercase()
+}
+
 /// Splits text into lowercase words at Unicode's word boundaries, without numbers.
 ///
 /// A dropped "g" is restored, so that "dancin'" is "dancing". Chinese gives a word a character.
 pub fn tokenize(text: &str) -> Vec<String> {
-    let text: String = text.replace(APOSTROPHES, "'").nfkc().collect();
     // Without this, "go.now" and "go:now" would each be one word.
-    let text = text.to_lowercase().replace(['.', ':', '_'], " ");
+    let text = plain(text).replace(['.', ':', '_'], " ");
     let is_word =
         |word: &str| word.contains(char::is_alphabetic) && !word.contains(char::is_numeric);
     let words = text.unicode_word_indices().filter(|(_, word)| is_word(word));

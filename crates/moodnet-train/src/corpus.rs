@@ -11,13 +11,13 @@ use crate::dataset::CLUSTERS;
 use crate::example::SongReader;
 use crate::progress::Stage;
 use crate::{
-    Dataset, Entry, Example, FeatureCache, Needs, OnProgress, OwnFeatures, TrainError, groups,
-    own_features,
+    Dataset, Entry, Example, FeatureCache, GradedSet, Needs, OnProgress, OwnFeatures, TrainError,
+    groups, own_features,
 };
 
 /// A label needs this many songs to be learned.
 pub(crate) const MIN_SONGS_PER_LABEL: usize = 3;
-const MAX_LABELS: usize = 500;
+pub(crate) const MAX_LABELS: usize = 500;
 
 /// Everything that training and scoring need to know about some songs.
 #[derive(Debug, Default)]
@@ -26,6 +26,8 @@ pub struct Corpus {
     pub datasets: Vec<String>,
     /// The label sets, in order of first use.
     pub label_sets: Vec<LabelSet>,
+    /// The sets of independent labels and of quantities.
+    pub graded_sets: Vec<GradedSet>,
     /// The songs.
     pub examples: Vec<Example>,
     /// Files and rows that could not be used, and why.
@@ -60,6 +62,7 @@ impl Corpus {
             .flat_map(|(index, dataset)| dataset.entries.iter().map(move |entry| (index, entry)))
             .collect();
         let mut corpus = Self {
+            graded_sets: GradedSet::all_of(datasets)?,
             datasets: distinct_names(datasets),
             label_sets: label_sets(entries.iter().map(|(_, entry)| *entry)),
             problems: datasets.iter().flat_map(|dataset| dataset.problems.clone()).collect(),
@@ -71,8 +74,10 @@ impl Corpus {
         let reader = SongReader { needs, cache: &corpus.cache, finder: LyricsFinder::default() };
         let outcomes = entries.par_iter().with_max_len(4).map(|&(dataset, entry)| {
             let labels = corpus.label_sets.iter().map(|set| set.class_of(entry)).collect();
+            let grades =
+                corpus.graded_sets.iter().map(|set| set.values_of(entry, dataset)).collect();
             let (example, errors) = reader.read(entry, &corpus.datasets[dataset])?;
-            stage.step().map(|()| (Example { dataset, labels, ..example }, errors))
+            stage.step().map(|()| (Example { dataset, labels, grades, ..example }, errors))
         });
         for (example, errors) in outcomes.collect::<Result<Vec<_>, _>>()? {
             corpus.problems.extend(errors.iter().map(Error::to_string));
@@ -114,19 +119,8 @@ impl Corpus {
             let (kept, rare): (Vec<usize>, Vec<usize>) =
                 (0..counts.len()).partition(|&class| counts[class] >= MIN_SONGS_PER_LABEL);
             let rare_songs: usize = rare.iter().map(|&class| counts[class]).sum();
-            let is_measurement =
-                set.classes.iter().all(|class| class.replace(',', ".").parse::<f64>().is_ok())
-                    && set.classes.iter().any(|class| class.contains(['.', ',']));
-            if is_measurement
-                || !(2..=MAX_LABELS).contains(&kept.len())
-                || rare_songs * 2 > counts.iter().sum()
-            {
-                if is_measurement {
-                    notes.push(format!(
-                        "`{}` is not learned: it holds numbers, not labels",
-                        set.name
-                    ));
-                } else if counts.iter().any(|count| *count > 0) {
+            if !(2..=MAX_LABELS).contains(&kept.len()) || rare_songs * 2 > counts.iter().sum() {
+                if counts.iter().any(|count| *count > 0) {
                     notes.push(format!(
                         "`{}` is not learned: it needs 2 to {MAX_LABELS} labels, with {MIN_SONGS_PER_LABEL} or more songs each",
                         set.name
@@ -158,7 +152,7 @@ impl Corpus {
             }
             set.classes = classes;
         }
-        self.examples.retain(|example| example.labels.iter().any(Option::is_some));
+        self.examples.retain(Example::is_labelled);
         notes
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use moodnet::model::Scaler;
+use moodnet::model::{Scaler, Sides};
 use moodnet::recipe::{WordFeatures, WordRecipe};
 use moodnet::voting::Encoder;
 use moodnet_audio::{AudioFeatures, CLIP_DESCRIPTORS};
@@ -39,7 +39,7 @@ impl<'a> Lesson<'a> {
         self.training.par_iter().map(read).collect()
     }
 
-    /// An encoder without word vectors, which knows only these songs.
+    /// An encoder without word vectors or embeddings, which knows only these songs.
     pub fn encoder(
         &self,
         songs: &[&Material<'_>],
@@ -55,7 +55,14 @@ impl<'a> Lesson<'a> {
         };
         let reads = songs.iter().any(|song| song.words.is_some());
         let terms = reads.then(|| self.terms(songs, recipe)).transpose()?;
-        Ok(Encoder { audio, terms, by_line: false, vectors: None })
+        Ok(Encoder {
+            audio,
+            terms,
+            by_line: false,
+            vectors: None,
+            embedded: Sides::default(),
+            embedding_sizes: [0.0; 2],
+        })
     }
 
     fn terms(&self, songs: &[&Material<'_>], recipe: WordRecipe) -> Result<Vocabulary, TrainError> {

@@ -1,15 +1,18 @@
 //! One song of a corpus, and how it is read.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use moodnet::model::{Classifier, Modality};
+use moodnet::model::{Classifier, Modality, Sides};
 use moodnet::recipe::Method;
-use moodnet::{Error, Model, Recipe, contain_panic};
+use moodnet::{Error, Model, contain_panic};
 use moodnet_audio::AudioFeatures;
+use moodnet_encoders::Embedder;
 use moodnet_lyrics::{Language, Lyrics, LyricsFinder, artist_tag};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Entry, FeatureCache, LyricsSource, OwnFeatures, Part, TrainError};
+use crate::embedding::key_of;
+use crate::{Entry, FeatureCache, LyricsSource, OwnFeatures, Part, TrainError, Trainer};
 
 /// One song.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +31,10 @@ pub struct Example {
     pub artist: Option<String>,
     /// Its class in each label set.
     pub labels: Vec<Option<usize>>,
+    /// Its values in each graded set: empty outside the set, and NaN where one is unknown.
+    pub grades: Vec<Vec<f32>>,
+    /// Its embeddings, each with its encoder's key.
+    pub embeddings: Vec<(u64, Vec<f32>)>,
     /// Its audio descriptors.
     pub descriptors: Option<Vec<f32>>,
     /// Its lyrics' words: empty if it came with a text that is not lyrics.
@@ -58,6 +65,10 @@ impl Example {
         self.labels.iter().enumerate().filter_map(|(set, class)| Some((set, (*class)?)))
     }
 
+    pub(crate) fn is_labelled(&self) -> bool {
+        self.classes().next().is_some() || self.grades.iter().any(|values| !values.is_empty())
+    }
+
     pub(crate) fn has_audio(&self) -> bool {
         self.descriptors.is_some() || !self.segments.is_empty()
     }
@@ -76,13 +87,16 @@ pub struct Needs {
     pub(crate) segments: Vec<AudioFeatures>,
     pub(crate) lines: bool,
     pub(crate) own_features: Vec<OwnFeatures>,
+    /// The encoders of audio, and those of lyrics.
+    embedders: [Vec<Arc<Embedder>>; 2],
 }
 
 impl Needs {
-    /// What these recipes train on.
-    pub fn of_recipes<'a>(recipes: impl IntoIterator<Item = &'a Recipe>) -> Self {
+    /// What these train on.
+    pub fn of_trainers<'a>(trainers: impl IntoIterator<Item = &'a Trainer>) -> Self {
         let mut needs = Self::default();
-        for recipe in recipes.into_iter().flat_map(Recipe::parts) {
+        for Trainer { recipe, embedders, .. } in trainers.into_iter().flat_map(Trainer::parts) {
+            needs.add_embedders(embedders.as_ref());
             let own = OwnFeatures::of(recipe);
             needs.add(
                 matches!(recipe.method, Method::Stacking(_)),
@@ -100,6 +114,7 @@ impl Needs {
     /// What this model scores.
     pub fn of_model(model: &Model) -> Self {
         let mut needs = Self::default();
+        needs.add_embedders(model.classifier.embedded().map(|embedded| &embedded.embedder));
         let parts = match &model.classifier {
             Classifier::Fused(fused) => fused.audio.iter().chain(&fused.lyrics).collect(),
             _ => vec![model],
@@ -111,6 +126,13 @@ impl Needs {
             );
         }
         needs
+    }
+
+    fn add_embedders(&mut self, embedders: Sides<&Arc<Embedder>>) {
+        for (known, new) in self.embedders.iter_mut().zip(embedders.both()) {
+            let new = new.filter(|new| known.iter().all(|known| key_of(known) != key_of(new)));
+            known.extend(new.cloned());
+        }
     }
 
     /// Lyrics are always read, since they also group the songs.
@@ -181,13 +203,20 @@ impl SongReader<'_> {
         let describe = || {
             let fingerprint =
                 moodnet_audio::fingerprint(path).map_err(|error| Error::file(path, error))?;
+            let embed = |embedder: &Arc<Embedder>| {
+                Ok((key_of(embedder), self.cache.heard(path, fingerprint, embedder)?))
+            };
+            let embeddings =
+                self.needs.embedders[0].iter().map(embed).collect::<Result<_, Error>>()?;
             let descriptors =
                 self.needs.descriptors.then(|| self.cache.descriptors(path, fingerprint));
-            Ok((fingerprint, descriptors.transpose()?))
+            Ok((fingerprint, embeddings, descriptors.transpose()?))
         };
         let fingerprint;
-        (fingerprint, example.descriptors) = match contain_panic(path, describe) {
+        (fingerprint, example.embeddings, example.descriptors) = match contain_panic(path, describe)
+        {
             Ok(found) => found,
+            Err(error @ Error::Encoder(_)) => return Err(error.into()),
             Err(error) => return Ok(Err(error)),
         };
         example.fingerprints.push(fingerprint);
@@ -219,6 +248,9 @@ impl SongReader<'_> {
         if lyrics.unusable.is_none() {
             example.fingerprints.push(xxh3_64(words.join(" ").as_bytes()));
             example.language = lyrics.language();
+            for embedder in &self.needs.embedders[1] {
+                example.embeddings.push((key_of(embedder), self.cache.read(lyrics, embedder)?));
+            }
         }
         example.lines = self.needs.lines.then(|| self.cache.keep_lines(&lines)).transpose()?;
         example.words = self.needs.words.then_some(words);

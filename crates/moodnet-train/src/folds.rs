@@ -11,11 +11,6 @@ use crate::Example;
 /// A data set, a label set and a class.
 type Stratum = (usize, usize, usize);
 
-/// The fold of each example, with every group kept whole.
-pub(crate) fn assign(examples: &[&Example], folds: usize, seed: u64) -> Vec<usize> {
-    assign_splitting(examples, &BTreeSet::new(), folds, seed)
-}
-
 /// Folds inside the training songs. They keep artists whole, unless a label or a fold would then be missing.
 pub(crate) fn assign_inner(examples: &[&Example], parts: usize, seed: u64) -> Vec<usize> {
     let split: BTreeSet<usize> = if group_count(examples) < parts {
@@ -113,6 +108,10 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    fn assign(examples: &[&Example], folds: usize, seed: u64) -> Vec<usize> {
+        assign_splitting(examples, &BTreeSet::new(), folds, seed)
+    }
 
     fn example(group: usize, class: usize) -> Example {
         Example { group, labels: vec![Some(class)], ..Example::default() }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const RESAMPLES: usize = 1000;
 const CALIBRATION_BINS: usize = 5;
@@ -20,8 +20,8 @@ pub(crate) struct Outcome {
     pub answer: Option<(usize, f32)>,
 }
 
-/// A share from 0 to 1, with its 95% bootstrap interval.
-#[derive(Clone, Copy, Debug, Serialize)]
+/// A figure, with its 95% bootstrap interval.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Estimate {
     /// As measured.
     pub value: f64,
@@ -41,6 +41,11 @@ impl Estimate {
             high: resampled[RESAMPLES - 1 - RESAMPLES / 40],
         }
     }
+
+    /// As a decimal, such as "0.73 (0.68 to 0.77)".
+    pub fn decimal(self) -> String {
+        format!("{:.2} ({:.2} to {:.2})", self.value, self.low, self.high)
+    }
 }
 
 impl std::fmt::Display for Estimate {
@@ -52,7 +57,7 @@ impl std::fmt::Display for Estimate {
 }
 
 /// How well one label is told.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct ClassScore {
     /// The label.
     pub label: String,
@@ -67,7 +72,7 @@ pub struct ClassScore {
 }
 
 /// How well some songs are told. Repeats are pooled.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Score {
     /// How many songs.
     pub songs: usize,
@@ -114,6 +119,9 @@ impl Score {
             recall: estimate(&|tally| ratio(tally.right[class], tally.actual[class])),
             f1: estimate(&|tally| tally.f1(class)),
         };
+        let answer = |outcome: &Outcome| {
+            outcome.answer.map(|(best, score)| (f64::from(score), f64::from(best == outcome.truth)))
+        };
         Self {
             songs: outcomes.len() / repeats,
             unanswered: outcomes
@@ -123,7 +131,7 @@ impl Score {
                 .div_ceil(repeats),
             macro_f1: estimate(&Tally::macro_f1),
             accuracy: estimate(&|tally| ratio(tally.right.iter().sum(), tally.actual.iter().sum())),
-            calibration_error: calibration_error(outcomes),
+            calibration_error: calibration_error(outcomes.iter().filter_map(answer).collect()),
             classes: classes.iter().enumerate().map(class_score).collect(),
             confusion,
         }
@@ -166,11 +174,8 @@ fn ratio(part: usize, whole: usize) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
-fn calibration_error(outcomes: &[Outcome]) -> f64 {
-    let answer = |outcome: &Outcome| {
-        outcome.answer.map(|(best, score)| (f64::from(score), f64::from(best == outcome.truth)))
-    };
-    let mut answers: Vec<(f64, f64)> = outcomes.iter().filter_map(answer).collect();
+/// For scores, each with how far it came true.
+pub(crate) fn calibration_error(mut answers: Vec<(f64, f64)>) -> f64 {
     answers.sort_by(|a, b| a.0.total_cmp(&b.0));
     let edge = |bin: usize| bin * answers.len() / CALIBRATION_BINS;
     let gap = |bin: usize| {

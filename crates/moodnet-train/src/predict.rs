@@ -1,9 +1,10 @@
 //! A model's answers for the songs of a corpus.
 
-use moodnet::Model;
 use moodnet::model::{
-    Classifier, Features, Languages, Modality, Prediction, Scaler, Sides, Stacked,
+    Classifier, Features, Languages, Modality, Prediction, Reading, Scaler, Sides, Stacked,
 };
+use moodnet::{LabelKind, Model};
+use moodnet_lyrics::shape;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +52,7 @@ impl OwnScaler {
     }
 }
 
-/// For each of the corpus's label sets, the answers of the head that scores it.
+/// For each of the corpus's label sets and then its graded sets, the answers of the head that scores it.
 pub(crate) type Answers = Vec<Option<SetAnswers>>;
 
 #[derive(Deserialize, Serialize)]
@@ -82,8 +83,18 @@ impl Fitted {
 
     pub fn answer(&self, corpus: &Corpus, songs: &[usize]) -> Result<Answers, TrainError> {
         let head = |set: &LabelSet| self.model.heads.iter().position(|head| head.name == set.name);
-        let heads: Vec<Option<usize>> = corpus.label_sets.iter().map(head).collect();
+        let heads: Vec<Option<usize>> =
+            corpus.label_sets.iter().map(head).chain(corpus.graded_heads(&self.model)).collect();
         answer(&self.model, &self.own, &heads, corpus, songs, &|| Ok(()))
+    }
+}
+
+impl Corpus {
+    /// The model's head for each graded set.
+    pub(crate) fn graded_heads(&self, model: &Model) -> impl Iterator<Item = Option<usize>> {
+        self.graded_sets.iter().map(|set| {
+            model.heads.iter().position(|head| head.name == set.name && head.kind == set.kind)
+        })
     }
 }
 
@@ -92,7 +103,8 @@ pub(crate) fn head_for(model: &Model, set: &LabelSet) -> Option<usize> {
     let shared = |head: usize| {
         set.classes.iter().filter(|class| model.heads[head].classes.contains(class)).count()
     };
-    let able = (0..model.heads.len()).filter(|&head| shared(head) > 0);
+    let able = (0..model.heads.len())
+        .filter(|&head| model.heads[head].kind == LabelKind::One && shared(head) > 0);
     able.max_by_key(|&head| (shared(head), model.heads[head].name == set.name))
 }
 
@@ -160,13 +172,21 @@ impl Example {
         languages: &Languages,
         own: &Sides<OwnScaler>,
     ) -> Sides<Features> {
-        let descriptors =
-            || Some(stacked.audio.as_ref()?.encode_with_sizes(self.descriptors.as_ref()?));
+        let embedded = stacked.embedded.as_ref();
+        let [heard, embedding] = self.embeddings_for(embedded);
+        let descriptors = || stacked.audio_inputs(self.descriptors.as_ref()?, heard);
         let words = || {
             let (encoder, words) = (stacked.lyrics.as_ref()?, self.words.as_ref()?);
-            languages
-                .admit(words, self.language, || encoder.vocabulary.coverage(words))
-                .then(|| encoder.encode(words))
+
+            match languages.reading(
+                words,
+                self.language,
+                || encoder.vocabulary.coverage(words),
+                embedded.lyrics,
+            )? {
+                Reading::Words => stacked.lyrics_inputs(words, &shape(words), embedding),
+                Reading::Meaning => stacked.lyrics_inputs(&[], &[], embedding),
+            }
         };
         Sides {
             audio: own.audio.as_ref().map_or_else(descriptors, |own| own.encode(self)),

@@ -81,7 +81,18 @@ impl<'a> Song<'a> {
                 network.predict_song(&network.windows(segments), grid.as_deref())?
             }
             Classifier::Voting(voting) => {
-                voting.predict_song(&segments.collect::<Vec<_>>(), lines.as_deref())?
+                let embedded = voting.encoder.embedded.as_ref();
+                // Lyrics in a language that only the encoder reads have no words.
+                let language = embedded.lyrics.zip(self.example.language);
+                let is_translated = language.is_some_and(|(embedded, language)| {
+                    embedded.embedder.translates(language.code)
+                });
+                let lines = lines.or(is_translated.then(Vec::new));
+                voting.predict_song(
+                    &segments.collect::<Vec<_>>(),
+                    lines.as_deref(),
+                    self.example.embeddings_for(embedded),
+                )?
             }
             Classifier::Stacked(_) | Classifier::Fused(_) => Vec::new(),
         })

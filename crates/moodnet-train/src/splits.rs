@@ -2,18 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
 
 use crate::{Corpus, Example, Part, TrainError, folds};
 
 /// Where a split comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SplitKind {
     /// Folds grouped by artist, each scored in turn.
     Folds,
     /// The same folds, of which only the first is scored.
     Holdout,
+    /// Folds of songs whatever their artists, as in most published work. They flatter.
+    Ungrouped,
     /// The data sets' own training and test songs.
     Own,
     /// A file of folds.
@@ -21,7 +26,7 @@ pub enum SplitKind {
 }
 
 /// How a recipe is scored.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Protocol {
     /// Where the split comes from.
     pub split: SplitKind,
@@ -29,18 +34,34 @@ pub struct Protocol {
     pub folds: usize,
     /// How many times, with other folds each time.
     pub repeats: usize,
+    /// The most training songs of a label: see [`Splits::limit`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub songs_per_label: Option<usize>,
+}
+
+impl Protocol {
+    /// One that trains on every song that it may.
+    pub const fn new(split: SplitKind, folds: usize, repeats: usize) -> Self {
+        Self { split, folds, repeats, songs_per_label: None }
+    }
 }
 
 impl std::fmt::Display for Protocol {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { split, folds, repeats } = self;
+        let Self { split, folds, repeats, songs_per_label } = self;
         match split {
             SplitKind::Folds => write!(formatter, "{folds} folds grouped by artist"),
             SplitKind::Holdout => write!(formatter, "one of {folds} folds grouped by artist"),
+            SplitKind::Ungrouped => {
+                write!(formatter, "{folds} folds that are not grouped by artist")
+            }
             SplitKind::Own => write!(formatter, "the data set's own split"),
             SplitKind::Imported if *folds == 1 => write!(formatter, "an imported split"),
             SplitKind::Imported => write!(formatter, "{folds} imported folds"),
         }?;
+        songs_per_label
+            .iter()
+            .try_for_each(|songs| write!(formatter, ", {songs} training songs a label"))?;
         if *repeats > 1 { write!(formatter, ", {repeats} repeats") } else { Ok(()) }
     }
 }
@@ -82,6 +103,9 @@ impl Run {
     }
 }
 
+/// A label set and a class.
+type Label = (usize, usize);
+
 /// A split of a corpus, which every method of a comparison shares.
 #[derive(Clone, Debug)]
 pub struct Splits {
@@ -89,6 +113,8 @@ pub struct Splits {
     pub protocol: Protocol,
     /// `[repeats, songs]`.
     pub(crate) roles: Vec<Vec<Role>>,
+    /// With a limit on the songs of a label: each song's first label, and the seed of the draws.
+    limited: Option<(Vec<Option<Label>>, u64)>,
 }
 
 impl Splits {
@@ -110,7 +136,12 @@ impl Splits {
             return Self::of_roles(SplitKind::Own, vec![roles])
                 .ok_or_else(|| TrainError::Data(advice.into()));
         }
-        let artists = folds::group_count(&examples);
+        let loose: BTreeSet<usize> = examples
+            .iter()
+            .map(|song| song.group)
+            .filter(|_| protocol.split == SplitKind::Ungrouped)
+            .collect();
+        let artists = if loose.is_empty() { folds::group_count(&examples) } else { examples.len() };
         if artists < protocol.folds {
             return Err(TrainError::Data(format!(
                 "{0} folds need songs by {0} or more artists, and there are {artists}; add songs or use fewer folds",
@@ -126,23 +157,49 @@ impl Splits {
         };
         let seeds = (0..protocol.repeats as u64).map(|repeat| seed.wrapping_add(repeat));
         let roles = seeds.map(|seed| {
-            folds::assign(&examples, protocol.folds, seed).into_iter().map(role).collect()
+            folds::assign_splitting(&examples, &loose, protocol.folds, seed)
+                .into_iter()
+                .map(role)
+                .collect()
         });
-        Ok(Self { protocol, roles: roles.collect() })
+        Ok(Self { protocol, roles: roles.collect(), limited: None })
+    }
+
+    /// Makes each run train on at most this many songs of each label, drawn at random. The test songs stay.
+    pub fn limit(&mut self, corpus: &Corpus, songs_per_label: usize, seed: u64) {
+        self.protocol.songs_per_label = Some(songs_per_label);
+        self.limited =
+            Some((corpus.examples.iter().map(|song| song.classes().next()).collect(), seed));
+    }
+
+    fn apply_limit(&self, run: &mut Run, fold: usize) {
+        let Some(((labels, seed), most)) = self.limited.as_ref().zip(self.protocol.songs_per_label)
+        else {
+            return;
+        };
+        let (mut random, mut counts) = (ChaCha8Rng::seed_from_u64(*seed), BTreeMap::new());
+        random.set_stream((run.repeat as u64) << 32 | fold as u64);
+        run.train.append(&mut run.validation);
+        run.train.shuffle(&mut random);
+        run.train.retain(|&song| {
+            *counts.entry(labels[song]).and_modify(|count| *count += 1).or_insert(1) <= most
+        });
+        run.train.sort_unstable();
     }
 
     /// `None` if nothing is scored, or a run has nothing to train on.
     pub(crate) fn of_roles(split: SplitKind, roles: Vec<Vec<Role>>) -> Option<Self> {
         let folds =
             roles.iter().map(|roles| fold_numbers(roles).len()).max().filter(|folds| *folds > 0)?;
-        let splits = Self { protocol: Protocol { split, folds, repeats: roles.len() }, roles };
+        let splits =
+            Self { protocol: Protocol::new(split, folds, roles.len()), roles, limited: None };
         let is_sound = splits.runs().all(|run| !run.train.is_empty());
         is_sound.then_some(splits)
     }
 
     /// Each repeat's runs in turn.
     pub(crate) fn runs(&self) -> impl Iterator<Item = Run> {
-        self.roles.iter().enumerate().flat_map(|(repeat, roles)| {
+        self.roles.iter().enumerate().flat_map(move |(repeat, roles)| {
             fold_numbers(roles).into_iter().map(move |scored| {
                 let mut run = Run { repeat, ..Run::default() };
                 for (song, role) in roles.iter().enumerate() {
@@ -153,6 +210,7 @@ impl Splits {
                         Role::Unused => {}
                     }
                 }
+                self.apply_limit(&mut run, scored);
                 run
             })
         })

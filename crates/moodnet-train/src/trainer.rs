@@ -1,12 +1,14 @@
 //! Runs a recipe: to score it, or to make a model.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use moodnet::model::{Classifier, Head, Languages, Modality};
-use moodnet::recipe::Method;
-use moodnet::{Error, Model, Recipe};
+use moodnet::model::{Classifier, Head, Languages, Modality, Sides};
+use moodnet::recipe::{EncoderChoice, Method};
+use moodnet::{Error, Hub, Model, OnDownload, Recipe};
+use moodnet_encoders::{Embedder, Embedding};
 use moodnet_lyrics::WordVectors;
 use rayon::prelude::*;
 
@@ -18,7 +20,11 @@ use crate::network::{Checkpoint, Design, NetworkTrainer};
 use crate::predict::{Fitted, Scored};
 use crate::progress::Stage;
 use crate::splits::Run;
-use crate::{Corpus, Evaluation, OnProgress, OwnFeatures, Splits, TrainError, shallow, vectors};
+use crate::{
+    Corpus, Evaluation, GradedSet, OnProgress, OwnFeatures, Splits, TrainError, shallow, vectors,
+};
+
+const MAX_NAMED_LABELS: usize = 8;
 
 /// A recipe, ready to run.
 #[derive(Debug)]
@@ -28,6 +34,7 @@ pub struct Trainer {
     /// Decides a network's start and its batches, and the splits inside the training songs.
     pub seed: u64,
     pub(crate) vectors: Option<Arc<WordVectors>>,
+    pub(crate) embedders: Sides<Arc<Embedder>>,
     /// For a fusion, those of its audio and its lyrics.
     pub(crate) members: Vec<Self>,
 }
@@ -51,19 +58,43 @@ impl Trained {
 }
 
 impl Trainer {
-    /// Reads the word vectors, if there are any and the recipe takes them. `MoodNet` needs them for lyrics.
+    /// Reads the word vectors, if there are any and the recipe takes them. `MoodNet` needs them for
+    /// lyrics. Any pretrained encoders are fetched as [`Hub::from_env`] says.
     pub fn new(recipe: Recipe, word_vectors: Option<&Path>, seed: u64) -> Result<Self, TrainError> {
+        Self::with_hub(recipe, word_vectors, seed, &Hub::from_env(), &|_| ControlFlow::Continue(()))
+    }
+
+    /// The same, with encoders from this hub.
+    pub fn with_hub(
+        recipe: Recipe,
+        word_vectors: Option<&Path>,
+        seed: u64,
+        hub: &Hub,
+        progress: &OnDownload<'_>,
+    ) -> Result<Self, TrainError> {
         let members =
             recipe.parts().into_iter().filter(|_| matches!(recipe.method, Method::Fused(_)));
         let members = members
-            .map(|member| Self::new(member.clone(), word_vectors, seed))
+            .map(|member| Self::with_hub(member.clone(), word_vectors, seed, hub, progress))
             .collect::<Result<_, _>>()?;
-        Ok(Self {
-            vectors: vectors::read_for(&recipe, word_vectors)?.map(Arc::new),
-            recipe,
-            seed,
-            members,
-        })
+        let vectors = vectors::read_for(&recipe, word_vectors)?.map(Arc::new);
+        let embedders =
+            recipe.encoders().try_map(|EncoderChoice { name, input, depth, layers, amount }| {
+                let embedder = Embedder::new(Embedding {
+                    pin: hub.pin(name, input, progress)?,
+                    depth,
+                    layers,
+                    amount,
+                });
+                embedder.fetch(hub, progress)?;
+                Ok::<_, Error>(Arc::new(embedder))
+            })?;
+        Ok(Self { recipe, seed, vectors, embedders, members })
+    }
+
+    /// Those that train a classifier: its members, or else itself.
+    pub(crate) fn parts(&self) -> &[Self] {
+        if self.members.is_empty() { std::slice::from_ref(self) } else { &self.members }
     }
 
     /// Scores each test song with a model that was trained without it.
@@ -118,6 +149,7 @@ impl Trainer {
         );
         let fitted = self.fit(corpus, &run, &self.recipe.name, progress)?;
         let mut notes = fitted.notes.clone();
+        notes.extend(self.dropped_labels(corpus, &fitted.model));
         let evaluation = splits.map(|splits| match splits.runs().count() {
             1 => self.evaluation(corpus, splits, [(&run, fitted.score(corpus, &run.test)?)]),
             _ => self.evaluate(corpus, splits, progress),
@@ -143,6 +175,37 @@ impl Trainer {
         let model =
             Model { trained_on: fingerprints.into_iter().collect(), provenance, ..fitted.model };
         Ok(Trained { model, evaluation, notes, checkpoints: fitted.checkpoints })
+    }
+
+    /// A sentence on each graded set of which the model lacks some labels.
+    fn dropped_labels(&self, corpus: &Corpus, model: &Model) -> Vec<String> {
+        let note = |(set, head): (&GradedSet, Option<usize>)| {
+            let (name, kept) = (&set.name, head.map_or(&[][..], |head| &model.heads[head].classes));
+            let lost: Vec<&str> = set
+                .labels
+                .iter()
+                .filter(|label| !kept.contains(label))
+                .map(String::as_str)
+                .collect();
+            let named = lost[..lost.len().min(MAX_NAMED_LABELS)].join(", ")
+                + if lost.len() > MAX_NAMED_LABELS { ", ..." } else { "" };
+            if !matches!(self.recipe.method, Method::Stacking(_)) {
+                return Some(format!(
+                    "`{name}` is not learned: recipe {} takes only sets of one label a song",
+                    self.recipe.name
+                ));
+            }
+            match (kept.len(), lost.len()) {
+                (0, _) => Some(format!(
+                    "`{name}` is not learned: with these songs it could not be told better than by its base rate"
+                )),
+                (_, 0) => None,
+                (kept, lost) => Some(format!(
+                    "`{name}` keeps {kept} labels, and leaves out {lost} that did not beat their base rate: {named}"
+                )),
+            }
+        };
+        corpus.graded_sets.iter().zip(corpus.graded_heads(model)).filter_map(note).collect()
     }
 
     /// Fails if the recipe can be scored but makes no model that could analyse a song.
@@ -173,9 +236,8 @@ impl Trainer {
     ) -> Result<Fitted, TrainError> {
         let network = |design| NetworkTrainer::new(self, design, corpus, run)?.fit(title, progress);
         match &self.recipe.method {
-            Method::Stacking(recipe) => {
-                StackingTrainer { trainer: self, recipe }.fit(corpus, &corpus.songs(&run.seen()))
-            }
+            Method::Stacking(recipe) => StackingTrainer { trainer: self, recipe, prunes: true }
+                .fit(corpus, &corpus.songs(&run.seen())),
             Method::Shallow(recipe) => {
                 shallow::fit(&Lesson::new(self, corpus, run, 0.0, true)?, recipe)
             }
@@ -200,9 +262,10 @@ impl Trainer {
             NetworkTrainer::new(self, design, corpus, run)?.score(&run.test, title, progress)
         };
         match &self.recipe.method {
-            Method::Stacking(_) | Method::Shallow(_) => {
-                self.fit(corpus, run, title, progress)?.score(corpus, &run.test)
-            }
+            Method::Stacking(recipe) => StackingTrainer { trainer: self, recipe, prunes: false }
+                .fit(corpus, &corpus.songs(&run.seen()))?
+                .score(corpus, &run.test),
+            Method::Shallow(_) => self.fit(corpus, run, title, progress)?.score(corpus, &run.test),
             Method::Network(recipe) => network(Design::MoodNet(recipe.clone())),
             Method::Combined(recipe) => network(Design::ChenLi(recipe.clone())),
             Method::Fused(recipe) => {
@@ -223,7 +286,7 @@ impl Trainer {
             outcomes.add(corpus, &run.test, run.repeat, &answers);
             curves.extend(Some(curve).filter(|curve| !curve.is_empty()));
         }
-        if outcomes.by_key.is_empty() {
+        if outcomes.is_empty() {
             return Err(TrainError::Data(format!(
                 "recipe {} has nothing to score: no test song has {}",
                 self.recipe.name,

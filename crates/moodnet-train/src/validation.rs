@@ -1,5 +1,6 @@
 //! What held-back songs decide: the best epoch, and how sure the scores are.
 
+use moodnet::LabelKind;
 use moodnet::model::{Classifier, Head, Plane, QUADRANTS, argmax};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -82,7 +83,12 @@ impl<'a> Validation<'a> {
                 (&corpus.label_sets[validation.target.set], validation.best_factor());
             classifier.sharpen(head, factor)?;
             let plane = (set.classes == QUADRANTS).then(|| Plane::fit(&scores));
-            Ok(Head { name: set.name.clone(), classes: set.classes.clone(), plane })
+            Ok(Head {
+                name: set.name.clone(),
+                kind: LabelKind::One,
+                classes: set.classes.clone(),
+                plane,
+            })
         };
         sets.iter().enumerate().map(head).collect()
     }

@@ -13,7 +13,7 @@ use moodnet_train::{
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-const PROTOCOL: Protocol = Protocol { split: SplitKind::Folds, folds: 4, repeats: 1 };
+const PROTOCOL: Protocol = Protocol::new(SplitKind::Folds, 4, 1);
 const WORDS: [&str; 12] = [
     "sun", "smile", "dance", "fire", "blood", "fight", "rain", "grave", "tears", "sleep", "breeze",
     "calm",

@@ -1,7 +1,7 @@
 //! What a model says about a song. These types serialise to the documented JSON.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A score for each label, in the model's order.
 pub type Scores = IndexMap<String, f32>;
@@ -79,12 +79,36 @@ pub struct Position {
 }
 
 /// How a label set's scores relate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum LabelKind {
     /// A song has one of the labels, and the scores sum to 1.
+    #[default]
     One,
+    /// A song may have several labels, and each has its own score from 0 to 1.
+    Many,
+    /// Each label is a quantity, and its score is in the unit that it was trained on.
+    Number,
+}
+
+impl LabelKind {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::One => "one",
+            Self::Many => "many",
+            Self::Number => "number",
+        }
+    }
+
+    /// A classifier's outputs as scores.
+    pub fn scores(self, outputs: &[f32]) -> Vec<f32> {
+        match self {
+            Self::One => crate::model::softmax(outputs),
+            Self::Many => outputs.iter().copied().map(moodnet_ops::sigmoid).collect(),
+            Self::Number => outputs.to_vec(),
+        }
+    }
 }
 
 /// One label set's result.

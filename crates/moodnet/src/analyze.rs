@@ -2,20 +2,10 @@
 
 use indexmap::IndexMap;
 use moodnet_audio::{MIN_SECONDS, Segment, Sound};
-use moodnet_lyrics::{Language, Lyrics, SHAPE_COUNT, Unusable, shape};
+use moodnet_lyrics::Unusable;
 
-use crate::model::{Classify, Modality, Prediction, argmax, with_classifier};
-use crate::{
-    Analysis, Error, Label, LabelKind, LyricsReport, Model, Position, Scores, Song, Status,
-};
-
-/// Lyrics that the model can read.
-pub(crate) struct ReadableLyrics<'a> {
-    pub lyrics: &'a Lyrics,
-    pub lines: Vec<Vec<String>>,
-    pub shape: [f32; SHAPE_COUNT],
-    language: Option<&'a str>,
-}
+use crate::model::{Classify, Heard, Modality, Prediction, argmax, with_classifier};
+use crate::{Analysis, Error, Label, LyricsReport, Model, Position, Scores, Song, Status};
 
 /// Every head's answer for one set of features.
 #[derive(Default)]
@@ -41,7 +31,12 @@ impl Model {
             notes: song.audio.iter().flat_map(|audio| audio.notes.clone()).collect(),
             ..Analysis::default()
         };
-        if song.audio.as_ref().is_some_and(|audio| audio.features != self.audio_features()) {
+        let lacks_sound = self.classifier.embedded().audio.is_some() && !song.has_sound;
+        if song
+            .audio
+            .as_ref()
+            .is_some_and(|audio| audio.features != self.audio_features() || lacks_sound)
+        {
             let cause =
                 "the song was read for another kind of model; read it with `Song::read_for`";
             return analysis.failed(&Error::file(&song.path, cause));
@@ -77,13 +72,16 @@ impl Model {
             None => None,
         };
 
-        let encoded = lyrics
-            .as_ref()
-            .map_or(Ok(None), |lyrics| classifier.encode_lyrics(&lyrics.lines, &lyrics.shape));
-        let predicted = encoded
-            .and_then(|encoded| Ok((classifier.predict(segments, encoded.as_ref())?, encoded)));
-        let (verdict, encoded) = match predicted {
-            Ok((predictions, encoded)) => (self.verdict(&predictions), encoded),
+        let judge = || -> Result<_, Error> {
+            let embedded = self.classifier.embedded().audio.filter(|_| !segments.is_empty());
+            let embedding = &embedded.map_or(Ok(Vec::new()), |embedded| embedded.hear(segments))?;
+            let encoded = lyrics
+                .as_ref()
+                .map_or(Ok(None), |read| read.encode(classifier, &read.lyrics.lines))?;
+            Ok((self.judge(classifier, Heard { segments, embedding }, encoded.as_ref())?, encoded))
+        };
+        let (verdict, encoded) = match judge() {
+            Ok(found) => found,
             Err(error) => return analysis.failed(&Error::file(&song.path, error)),
         };
         if verdict.labels.is_empty() {
@@ -119,40 +117,17 @@ impl Model {
         Analysis { position: verdict.position, labels: verdict.labels, ..analysis }
     }
 
-    /// The lyrics' words, or why this model sets them aside.
-    fn read<'a>(&'a self, lyrics: &'a Lyrics) -> Result<ReadableLyrics<'a>, String> {
-        if !self.uses(Modality::Lyrics) {
-            return Err("this model does not read lyrics".into());
-        }
-        if let Some(reason) = lyrics.unusable {
-            return Err(reason.to_string());
-        }
-        let (lines, language) = (lyrics.words_by_line(), lyrics.language());
-        let words = lines.concat();
-
-        if self.can_read(&words, language) {
-            let known = || self.languages.0.iter().map(String::as_str);
-            let detected =
-                known().find(|code| language.is_some_and(|language| language.code == *code));
-            return Ok(ReadableLyrics {
-                lyrics,
-                lines,
-                shape: shape(&words),
-                language: detected.or(known().next()),
-            });
-        }
-        let known: Vec<&str> =
-            self.languages.0.iter().map(|code| Language::name_of(code)).collect();
-        let verb =
-            if language.is_some_and(|language| language.is_certain) { "are" } else { "seem to be" };
-        let name = language.map_or("another language", |language| language.name);
-        Err(format!(
-            "the lyrics {verb} in {name}, and this model reads only {}",
-            known.join(" and ")
-        ))
+    /// Each head's answer for some segments and some encoded lyrics.
+    pub(crate) fn judge<C: Classify>(
+        &self,
+        classifier: &C,
+        sound: Heard<'_>,
+        lyrics: Option<&C::Lyrics>,
+    ) -> Result<Verdict, Error> {
+        Ok(self.verdict(&classifier.predict(sound, lyrics)?))
     }
 
-    pub(crate) fn verdict(&self, predictions: &[Option<Prediction>]) -> Verdict {
+    fn verdict(&self, predictions: &[Option<Prediction>]) -> Verdict {
         let mut verdict = Verdict::default();
         for (head, prediction) in self.heads.iter().zip(predictions) {
             let Some(prediction) = prediction else { continue };
@@ -170,7 +145,7 @@ impl Model {
                 head.classes.iter().cloned().zip(scores.iter().copied()).collect()
             };
             let label = Label {
-                kind: LabelKind::One,
+                kind: head.kind,
                 best: head.classes[argmax(&prediction.fused)].clone(),
                 scores: named(&prediction.fused),
                 audio: audio.map(named),

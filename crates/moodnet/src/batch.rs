@@ -61,9 +61,10 @@ impl Model {
         })
     }
 
-    /// Keeps a network's parallel work to this worker's share of the threads.
+    /// Keeps a network's or an encoder's parallel work to this worker's share of the threads.
     fn on_threads(&self, threads: usize, work: impl FnOnce() + Send) {
-        let has_own_pool = !matches!(self.classifier, Classifier::Stacked(_));
+        let has_own_pool = !matches!(self.classifier, Classifier::Stacked(_))
+            || self.classifier.embedded().iter().next().is_some();
         match has_own_pool.then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
             Some(Ok(pool)) => pool.install(work),
             _ => work(),
@@ -85,8 +86,7 @@ impl Model {
             .failed(error)
         };
         match input {
-            Ok(path) => match Song::read_with(path, self.audio_features(), &options.lyrics, finder)
-            {
+            Ok(path) => match Song::read_with(path, self.hearing(), &options.lyrics, finder) {
                 Ok(song) => self.analyze(&song, options.timeline),
                 Err(error) => failed(path, &error),
             },

@@ -17,6 +17,9 @@ pub enum Error {
     /// A network could not be run.
     #[error("the network failed: {0}")]
     Network(#[from] candle_core::Error),
+    /// A pretrained encoder could not be fetched or run.
+    #[error(transparent)]
+    Encoder(#[from] moodnet_encoders::EncoderError),
     /// Lyrics given as text are too large.
     #[error(transparent)]
     Lyrics(#[from] moodnet_lyrics::LyricsError),

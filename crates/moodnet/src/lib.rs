@@ -19,6 +19,7 @@ pub mod model;
 pub mod network;
 mod output;
 mod panics;
+mod reading;
 pub mod recipe;
 pub mod separator;
 mod song;
@@ -30,6 +31,7 @@ pub use analysis::{Analysis, Label, LabelKind, LyricsReport, Moment, Position, S
 pub use batch::AnalyzeOptions;
 pub use error::Error;
 pub use model::Model;
+pub use moodnet_encoders::{Download, Hub, OnDownload};
 pub use moodnet_lyrics::is_lyrics_file;
 pub use moodnet_ops::size_tensor_pool;
 pub use output::{spreadsheet_text, write_whole};

@@ -30,18 +30,20 @@ pub struct Song {
     pub lyrics: Option<Lyrics>,
     /// Why lyrics are missing or were passed over.
     pub notes: Vec<String>,
+    /// Whether its segments kept their samples, for a pretrained encoder.
+    pub has_sound: bool,
 }
 
 impl Song {
     /// Reads an audio file with its lyrics, or a lyrics file alone, for the built-in model or
     /// another that takes descriptors.
     pub fn read(path: &Path, lyrics: &LyricsChoice) -> Result<Self, Error> {
-        Self::read_with(path, AudioFeatures::Descriptors, lyrics, &LyricsFinder::default())
+        Self::read_with(path, (AudioFeatures::Descriptors, false), lyrics, &LyricsFinder::default())
     }
 
     /// The same, with the audio features that `model` takes.
     pub fn read_for(model: &Model, path: &Path, lyrics: &LyricsChoice) -> Result<Self, Error> {
-        Self::read_with(path, model.audio_features(), lyrics, &LyricsFinder::default())
+        Self::read_with(path, model.hearing(), lyrics, &LyricsFinder::default())
     }
 
     /// A song that is only these lyrics: plain text, LRC or SRT.
@@ -51,13 +53,13 @@ impl Song {
 
     pub(crate) fn read_with(
         path: &Path,
-        features: AudioFeatures,
+        (features, has_sound): (AudioFeatures, bool),
         choice: &LyricsChoice,
         finder: &LyricsFinder,
     ) -> Result<Self, Error> {
         let read_lyrics =
             |path: &Path| Lyrics::read(path).map_err(|error| Error::file(path, error));
-        let mut song = Self { path: path.to_owned(), ..Self::default() };
+        let mut song = Self { path: path.to_owned(), has_sound, ..Self::default() };
         if is_lyrics_file(path) {
             if matches!(choice, LyricsChoice::None) {
                 return Err(Error::file(path, "this is a lyrics file, and lyrics are turned off"));
@@ -65,7 +67,7 @@ impl Song {
             song.lyrics = Some(read_lyrics(path)?);
             return Ok(song);
         }
-        song.audio = Some(read_audio(path, features)?);
+        song.audio = Some(read_audio(path, features, has_sound)?);
         match choice {
             LyricsChoice::File(file) => song.lyrics = Some(read_lyrics(file)?),
             LyricsChoice::None => song.notes.push("lyrics are turned off".into()),
@@ -84,7 +86,12 @@ impl Song {
 }
 
 /// Decodes a file and reduces it to these features, separating its voice where they ask for that.
-pub fn read_audio(path: &Path, features: AudioFeatures) -> Result<AudioProfile, Error> {
+/// With `keeps_sound`, segments keep their samples too.
+pub fn read_audio(
+    path: &Path,
+    features: AudioFeatures,
+    keeps_sound: bool,
+) -> Result<AudioProfile, Error> {
     contain_panic(path, || {
         let failure = OnceCell::new();
         let isolate = |clip: &mut [f32]| {
@@ -103,7 +110,7 @@ pub fn read_audio(path: &Path, features: AudioFeatures) -> Result<AudioProfile, 
                 Err(error) => _ = failure.set(error),
             }
         };
-        let profile = AudioProfile::read_through(path, features, &isolate)
+        let profile = AudioProfile::read_through(path, features, keeps_sound, &isolate)
             .map_err(|error| Error::file(path, error))?;
         failure.into_inner().map_or(Ok(profile), |error| Err(Error::file(path, error)))
     })

@@ -98,6 +98,8 @@ fn encoder() -> Encoder {
         terms: Some(Vocabulary::new(vec!["go".into(), "on".into()], vec![1.0; 2])),
         by_line: true,
         vectors: WordVectors::from_table(&["go"], 2, vec![5.0, 6.0]).map(Arc::new),
+        embedded: moodnet::model::Sides::default(),
+        embedding_sizes: [0.0; 2],
     }
 }
 

@@ -1,15 +1,16 @@
-//! The built-in model, the model file and recipes.
+//! The shipped models, the model file and recipes.
 
 use std::fs;
 use std::path::Path;
 
 use moodnet::model::Classifier;
 use moodnet::recipe::Method;
-use moodnet::{LyricsChoice, Model, Recipe, Song, Status};
+use moodnet::{LabelKind, LyricsChoice, Model, Recipe, Song, Status};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 const BUILTIN: &[u8] = include_bytes!("../models/builtin.safetensors");
+const LARGE: &[u8] = include_bytes!("../models/large.safetensors");
 
 fn load(bytes: &[u8]) -> Result<Model, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -23,16 +24,16 @@ fn edited(from: &str, to: &str) -> Vec<u8> {
 }
 
 #[test]
-fn the_built_in_model_is_small_and_comes_from_the_current_features_and_recipe() {
-    assert!(BUILTIN.len() <= 5_000_000);
-    let model = load(BUILTIN).unwrap();
-    assert_eq!(
-        model.provenance["recipe"],
-        serde_json::json!(Recipe::load("builtin", &[]).unwrap())
-    );
-    let Classifier::Stacked(stacked) = &model.classifier else { panic!() };
-    for ((head, stack), name) in model.heads.iter().zip(&stacked.stacks).zip(["mood", "cluster"]) {
-        assert!(head.name == name && stack.sides.audio.is_some() && stack.sides.lyrics.is_some());
+fn the_shipped_models_are_small_and_come_from_the_current_features_and_recipes() {
+    for (name, bytes) in [("builtin", BUILTIN), ("large", LARGE)] {
+        let model = load(bytes).unwrap();
+        assert!(bytes.len() <= 5_000_000 && model.provenance["evaluation"].is_object());
+        assert_eq!(model.provenance["recipe"], serde_json::json!(Recipe::load(name, &[]).unwrap()));
+        let Classifier::Stacked(stacked) = &model.classifier else { panic!() };
+        let sides = stacked.stacks.iter().map(|stack| stack.sides.iter().count());
+        let heads: Vec<_> = model.heads.iter().map(|head| head.name.as_str()).zip(sides).collect();
+        assert_eq!(heads, [("mood", 2), ("cluster", 2), ("adjectives", 2), ("emotion", 1)]);
+        assert_eq!(model.heads[3].classes.len(), 9);
     }
 }
 
@@ -64,7 +65,7 @@ fn a_bad_model_file_gives_its_cause() {
         (b"mood,audio\nhappy,a.mp3\n".to_vec(), "not a moodnet model"),
         (BUILTIN[..BUILTIN.len() / 2].to_vec(), "damaged"),
         (edited("moodnet", "pytorch"), "a safetensors file, but not"),
-        (edited(r#"format\":1"#, r#"format\":9"#), "upgrade moodnet"),
+        (edited(r#"format\":4"#, r#"format\":9"#), "upgrade moodnet"),
         (edited(r#"audio\":1"#, r#"audio\":9"#), "upgrade moodnet"),
         (edited(r#"members\":1"#, r#"members\":2"#), "damaged"),
         (not_a_number, "damaged"),
@@ -152,7 +153,8 @@ proptest! {
         let song = Song::from_lyrics(&format!("You and I know that {}", words.join(" "))).unwrap();
         let analysis = Model::builtin().analyze(&song, false);
         for label in analysis.labels.values() {
-            prop_assert!((label.scores.values().sum::<f32>() - 1.0).abs() < 1e-5);
+            prop_assert!(label.scores.values().all(|score| (0.0..=1.0).contains(score)));
+            prop_assert!(label.kind == LabelKind::Many || (label.scores.values().sum::<f32>() - 1.0).abs() < 1e-5);
             prop_assert!(label.scores.values().all(|score| *score <= label.scores[&label.best]));
         }
         let (mood, valence) = (&analysis.labels["mood"].scores, analysis.position.valence.unwrap());

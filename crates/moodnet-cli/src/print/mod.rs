@@ -1,5 +1,6 @@
 //! Results as text and CSV, and messages on standard error.
 
+pub mod models;
 pub mod scores;
 pub mod song_csv;
 pub mod song_text;

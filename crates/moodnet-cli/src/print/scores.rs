@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use moodnet_train::{Comparison, Difference, Evaluation, Row, View, comparison_table};
+use moodnet::Model;
+use moodnet_train::{Comparison, Difference, Evaluation, GradedRow, Row, View, comparison_table};
 
 use super::{BOLD, DIM, Page, inert};
 
 /// A line for each data set, label set and input.
-pub fn summary(evaluation: &Evaluation) -> String {
+fn summary(evaluation: &Evaluation) -> String {
     let mut page = Page::default();
     let name = inert(&evaluation.name);
     page.line(match evaluation.protocol {
@@ -35,7 +36,10 @@ pub fn summary(evaluation: &Evaluation) -> String {
         ];
         [dataset.clone(), labels.clone(), input.name().into()].into_iter().chain(figures).collect()
     }));
-    page.table(&rows, 3);
+    if !evaluation.results.is_empty() {
+        page.table(&rows, 3);
+    }
+    page.graded_means(evaluation);
     for row in evaluation
         .results
         .iter()
@@ -50,6 +54,20 @@ pub fn summary(evaluation: &Evaluation) -> String {
         page.note(note);
     }
     page.line("");
+    page.0
+}
+
+/// The summary, then the figures of each independent label or quantity that the model kept, in
+/// sets of up to `most` of them.
+pub fn of_model(evaluation: &Evaluation, model: &Model, most: usize) -> String {
+    let mut page = Page(summary(evaluation));
+    for row in &evaluation.graded {
+        if let Some(head) =
+            model.heads.iter().find(|head| head.name == row.labels && head.classes.len() <= most)
+        {
+            page.graded_labels(row, |label| head.classes.contains(label));
+        }
+    }
     page.0
 }
 
@@ -92,6 +110,7 @@ pub fn details(evaluation: &Evaluation) -> String {
             page.line("");
         }
     }
+    evaluation.graded.iter().for_each(|row| page.graded_labels(row, |_| true));
     page.0
 }
 
@@ -133,10 +152,60 @@ pub fn comparison(evaluations: &[Evaluation]) -> String {
         page.note(note);
     }
     page.label_accuracies(&methods);
+    for evaluation in evaluations.iter().filter(|evaluation| !evaluation.graded.is_empty()) {
+        page.line(format!(
+            "\n{BOLD}{}: independent labels and numbers{BOLD:#}",
+            inert(&evaluation.name)
+        ));
+        page.graded_means(evaluation);
+    }
     page.0
 }
 
 impl Page {
+    fn graded_means(&mut self, evaluation: &Evaluation) {
+        let header =
+            ["data set", "labels", "input", "measure", "songs", "mean (95%)", "calibration error"];
+        let row = |GradedRow { dataset, labels, input, score, .. }: &GradedRow| {
+            let error =
+                score.calibration_error.map(|error| format!("{error:.3}")).unwrap_or_default();
+            let names = [dataset, labels, input.name(), score.measure.name()].map(String::from);
+            names
+                .into_iter()
+                .chain([score.songs.to_string(), score.mean.decimal(), error])
+                .collect()
+        };
+        if !evaluation.graded.is_empty() {
+            let rows = std::iter::once(header.map(String::from).to_vec())
+                .chain(evaluation.graded.iter().map(row));
+            self.table(&rows.collect::<Vec<_>>(), 4);
+        }
+    }
+
+    fn graded_labels(&mut self, row: &GradedRow, is_shown: impl Fn(&String) -> bool) {
+        self.line(format!(
+            "{BOLD}{}: {} from {}{BOLD:#}",
+            inert(&row.dataset),
+            inert(&row.labels),
+            row.input.name()
+        ));
+        let mut rows = vec![
+            ["label", "songs", &format!("{} (95%)", row.score.measure.name()), "mean error"]
+                .map(String::from)
+                .to_vec(),
+        ];
+        for class in row.score.classes.iter().filter(|class| is_shown(&class.label)) {
+            rows.push(vec![
+                class.label.clone(),
+                class.songs.to_string(),
+                class.score.decimal(),
+                format!("{:.3}", class.mean_error),
+            ]);
+        }
+        self.table(&rows, 1);
+        self.line("");
+    }
+
     fn label_accuracies(&mut self, methods: &[(&str, &Comparison)]) {
         for methods in
             methods.chunk_by(|(_, a), (_, b)| (&a.dataset, &a.labels) == (&b.dataset, &b.labels))

@@ -1,14 +1,14 @@
 //! Analyses as CSV: a row a song and, with a timeline, a further row for each moment.
 
 use moodnet::model::Head;
-use moodnet::{Analysis, Label, Model, Position, spreadsheet_text as text};
+use moodnet::{Analysis, Label, LabelKind, Model, Position, spreadsheet_text as text};
 
 pub fn header(model: &Model, timeline: bool) -> Vec<u8> {
     let times: &[&str] = if timeline { &["start", "end"] } else { &[] };
     let first = [&["path", "status", "duration"], times, &["valence", "energy"]].concat();
     let labels = model.heads.iter().flat_map(|head| {
         let scores = head.classes.iter().map(|class| format!("{}_{class}", head.name));
-        std::iter::once(head.name.clone()).chain(scores)
+        has_best(head).then(|| head.name.clone()).into_iter().chain(scores)
     });
     let last = ["lyrics_source", "language", "words", "notes", "error"].map(String::from);
     record(first.into_iter().map(String::from).chain(labels).chain(last).map(|name| text(&name)))
@@ -56,7 +56,13 @@ pub fn rows(analysis: &Analysis, model: &Model, timeline: bool) -> Vec<u8> {
 fn label_cells(head: &Head, label: Option<&Label>) -> impl Iterator<Item = String> {
     let scores =
         head.classes.iter().map(move |class| number(label.map(|label| label.scores[class]), 4));
-    std::iter::once(label.map(|label| text(&label.best)).unwrap_or_default()).chain(scores)
+    let best = has_best(head).then(|| label.map(|label| text(&label.best)).unwrap_or_default());
+    best.into_iter().chain(scores)
+}
+
+/// The largest of some quantities means nothing.
+fn has_best(head: &Head) -> bool {
+    head.kind != LabelKind::Number
 }
 
 fn number(value: Option<impl std::fmt::Display>, decimals: usize) -> String {

@@ -1,11 +1,13 @@
 //! One song's analysis, for people.
 
 use anstyle::{AnsiColor, Style};
-use moodnet::{Analysis, Label, Moment, Position, Scores, Status};
+use moodnet::{Analysis, Label, LabelKind, Moment, Position, Scores, Status};
 
 use super::{BOLD, DIM, Page, inert};
 
 const BAR_CELLS: usize = 20;
+/// Of independent labels, this many of the highest are shown.
+const SHOWN_LABELS: usize = 4;
 const GAUGE_REACH: usize = 7;
 
 /// Empty for an error, which goes to standard error.
@@ -20,8 +22,10 @@ pub fn render(analysis: &Analysis) -> String {
         .unwrap_or_default();
     page.line(format!("{BOLD}{}{BOLD:#}{length}", inert(&analysis.path)));
 
+    let (single, graded): (Vec<_>, Vec<_>) =
+        analysis.labels.iter().partition(|(_, label)| label.kind == LabelKind::One);
     let mut verdict: Vec<String> =
-        analysis.labels.values().map(|label| painted(&label.best, 0)).collect();
+        single.iter().map(|(_, label)| painted(&label.best, 0)).collect();
     if analysis.status != Status::Ok {
         verdict.push(analysis.status.name().replace('-', " "));
     }
@@ -31,13 +35,22 @@ pub fn render(analysis: &Analysis) -> String {
         }
         _ => String::new(),
     };
-    page.line(format!("  {}{position}", verdict.join(", ")));
+    if !verdict.is_empty() {
+        page.line(format!("  {}{position}", verdict.join(", ")));
+    }
 
-    let names = analysis.labels.iter().flat_map(|(name, label)| label.scores.keys().chain([name]));
+    let names =
+        single.iter().flat_map(|(_, label)| label.scores.keys()).chain(analysis.labels.keys());
     let width = names.map(|name| name.chars().count()).max().unwrap_or(0);
-    for (name, label) in &analysis.labels {
+    for (name, label) in single {
         page.line("");
         write_scores(&mut page, name, label, width);
+    }
+    if !graded.is_empty() {
+        page.line("");
+    }
+    for (name, label) in graded {
+        page.line(format!("  {DIM}{:width$}{DIM:#}  {}", inert(name), highlights(label)));
     }
     if let Some(moments) = analysis.timeline.as_deref().filter(|moments| !moments.is_empty()) {
         page.line("");
@@ -83,6 +96,21 @@ fn write_scores(page: &mut Page, name: &str, label: &Label, width: usize) {
     }
 }
 
+/// The highest of independent labels, or every quantity.
+fn highlights(label: &Label) -> String {
+    let mut scores: Vec<(&String, &f32)> = label.scores.iter().collect();
+    if label.kind == LabelKind::Many {
+        scores.sort_by(|a, b| b.1.total_cmp(a.1));
+        scores.truncate(SHOWN_LABELS);
+    }
+    let item = |(name, score): &(&String, &f32)| match (label.kind, scores.len()) {
+        (LabelKind::Number, 1) => format!("{score:.2}"),
+        (LabelKind::Number, _) => format!("{} {score:.2}", inert(name)),
+        _ => format!("{} {:.0}%", inert(name), 100.0 * *score),
+    };
+    scores.iter().map(item).collect::<Vec<_>>().join(", ")
+}
+
 fn write_timeline(page: &mut Page, moments: &[Moment], width: usize) {
     let has_plane = moments.iter().any(|moment| moment.position.valence.is_some());
     let axes =
@@ -90,6 +118,10 @@ fn write_timeline(page: &mut Page, moments: &[Moment], width: usize) {
     page.line(format!("  {DIM}{:>7}  {:width$}        {}{DIM:#}", "time", "", axes.trim_end()));
     for moment in moments {
         let Some(label) = moment.labels.values().next() else { continue };
+        if label.kind != LabelKind::One {
+            page.line(format!("  {:>7}  {}", clock(moment.start), highlights(label)));
+            continue;
+        }
         let gauges: Vec<String> = [moment.position.valence, moment.position.energy]
             .into_iter()
             .flatten()

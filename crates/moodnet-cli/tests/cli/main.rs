@@ -5,10 +5,15 @@
 mod audio_cases;
 mod chen_li;
 mod comparing;
+mod downloads;
+mod encoders;
 mod features;
+mod graded;
+mod large;
 mod layouts;
 mod learning;
 mod lyrics_cases;
+mod mock_hub;
 mod networks;
 mod output;
 mod real_data;

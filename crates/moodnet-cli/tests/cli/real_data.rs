@@ -18,14 +18,16 @@ fn analyze_folder(scratch: &Scratch, folder: &str) -> Vec<Value> {
 #[ignore = "needs the data sets"]
 fn the_model_cards_command_meets_the_targets_and_gives_the_built_in_model() {
     let scratch = Scratch::new();
-    let [q4, mirex, moody, nju, glove] =
-        ["4q", "mirex", "moodylyrics4q", "nju", "glove/glove.6B.100d.top30k.txt.gz"].map(data);
+    let [q4, mirex, moody, nju, emotify, glove] =
+        ["4q", "mirex", "moodylyrics4q", "nju", "emotify", "glove/glove.6B.100d.top30k.txt.gz"]
+            .map(data);
     let run = scratch.run(&[
         "train",
         &q4,
         &mirex,
         &moody,
         &nju,
+        &emotify,
         "--word-vectors",
         &glove,
         "--repeats",
@@ -42,10 +44,10 @@ fn the_model_cards_command_meets_the_targets_and_gives_the_built_in_model() {
             rows.iter().find(|row| row["dataset"] == dataset && row["input"] == input).unwrap();
         100.0 * row["macro_f1"]["value"].as_f64().unwrap()
     };
-    assert!(f1("4q", "audio") >= 69.0 && f1("moodylyrics4q", "lyrics") >= 55.0, "{}", run.stdout);
+    assert!(f1("4q", "audio") >= 71.0 && f1("moodylyrics4q", "lyrics") >= 57.0, "{}", run.stdout);
     let alone = ["audio", "paired-audio", "lyrics"].map(|input| f1("mirex", input));
     assert!(
-        alone[0] >= 44.0 && alone.iter().all(|alone| f1("mirex", "both") > alone.max(47.0)),
+        alone[0] >= 44.0 && alone.iter().all(|alone| f1("mirex", "both") > alone.max(50.0)),
         "{}",
         run.stdout
     );
@@ -119,7 +121,7 @@ fn whole_songs_get_moods_and_foreign_lyrics_are_set_aside() {
 
 #[test]
 #[ignore = "needs the data sets"]
-fn unseen_music_spreads_over_the_labels_and_the_plane() {
+fn music_without_mood_labels_spreads_over_the_labels_and_the_plane() {
     let results = analyze_folder(&Scratch::new(), "emotify");
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
     for result in &results {

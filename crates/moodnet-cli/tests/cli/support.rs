@@ -108,16 +108,21 @@ impl Run {
 pub struct Scratch {
     folder: tempfile::TempDir,
     has_ffmpeg: bool,
+    variables: Vec<(&'static str, String)>,
 }
 
 impl Scratch {
-    /// The command finds no other program.
+    /// The command finds no other program and no encoder, and downloads nothing.
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), has_ffmpeg: false }
+        Self { folder: tempfile::tempdir().unwrap(), has_ffmpeg: false, variables: Vec::new() }
     }
 
     pub fn with_ffmpeg() -> Self {
         Self { has_ffmpeg: true, ..Self::new() }
+    }
+
+    pub fn set_variable(&mut self, name: &'static str, value: &str) {
+        self.variables.push((name, value.into()));
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -186,7 +191,13 @@ impl Scratch {
         command
             .current_dir(&self.folder)
             .env("MOODNET_CACHE", self.path("cache"))
-            .env("NO_COLOR", "1");
+            .envs([
+                ("NO_COLOR", "1"),
+                ("HF_HUB_CACHE", "hub"),
+                ("HF_HUB_OFFLINE", "1"),
+                ("NO_PROXY", "127.0.0.1"),
+            ])
+            .envs(self.variables.iter().cloned());
         command.args(arguments);
         command
     }

@@ -8,8 +8,7 @@ use std::sync::Arc;
 
 use moodnet::{Error, read_audio};
 use moodnet_audio::{
-    AudioFeatures, CLIP_VERSION, DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, MEL_VERSION, Segment, Sound,
-    mean_descriptors,
+    AudioFeatures, CLIP_VERSION, DESCRIPTOR_VERSION, MEL_VERSION, Segment, Sound, mean_descriptors,
 };
 use moodnet_lyrics::TEXT_VERSION;
 use tempfile::TempDir;
@@ -52,9 +51,30 @@ impl FeatureCache {
 
     /// The descriptors of the song with this fingerprint.
     pub(crate) fn descriptors(&self, song: &Path, fingerprint: u64) -> Result<Vec<f32>, Error> {
-        if let Some(bytes) =
-            self.load(DESCRIPTORS, fingerprint).filter(|bytes| bytes.len() == 4 * DESCRIPTOR_COUNT)
-        {
+        self.descriptors_from(fingerprint, || {
+            read_segments(song, AudioFeatures::Descriptors, false)
+        })
+    }
+
+    /// The same, where `read` gives the song's segments and whether they are final.
+    pub(crate) fn descriptors_from<T: AsRef<[Segment]>>(
+        &self,
+        fingerprint: u64,
+        read: impl FnOnce() -> Result<(T, bool), Error>,
+    ) -> Result<Vec<f32>, Error> {
+        self.row(DESCRIPTORS, fingerprint, || {
+            read().map(|(segments, is_final)| (mean_descriptors(segments.as_ref()), is_final))
+        })
+    }
+
+    /// A row of numbers from here, or else from `compute`, which also says whether it may be kept.
+    pub(crate) fn row(
+        &self,
+        kind: EntryKind,
+        key: u64,
+        compute: impl FnOnce() -> Result<(Vec<f32>, bool), Error>,
+    ) -> Result<Vec<f32>, Error> {
+        if let Some(bytes) = self.load(kind, key) {
             return Ok(bytes
                 .as_chunks()
                 .0
@@ -62,17 +82,11 @@ impl FeatureCache {
                 .map(|bytes| f32::from_le_bytes(*bytes))
                 .collect());
         }
-        let (segments, is_final) = read_segments(song, AudioFeatures::Descriptors)?;
-        let descriptors = mean_descriptors(&segments);
+        let (row, is_final) = compute()?;
         if is_final {
-            self.store(
-                DESCRIPTORS,
-                fingerprint,
-                descriptors.iter().flat_map(|value| value.to_le_bytes()).collect(),
-            )
-            .ok();
+            self.store(kind, key, row.iter().flat_map(|value| value.to_le_bytes()).collect()).ok();
         }
-        Ok(descriptors)
+        Ok(row)
     }
 
     /// Makes sure that the song's spectrograms or clips are here, and gives their key. The inner
@@ -92,7 +106,7 @@ impl FeatureCache {
         if self.load(kind, key).is_some() {
             return Ok(Ok(key));
         }
-        let (segments, is_final) = match read_segments(song, features) {
+        let (segments, is_final) = match read_segments(song, features, false) {
             Ok(found) => found,
             Err(error) => return Ok(Err(error)),
         };
@@ -177,8 +191,12 @@ impl FeatureCache {
 
 /// The song's segments, and whether they are final. A song with notes may decode better next
 /// time, for example once ffmpeg is there.
-fn read_segments(song: &Path, features: AudioFeatures) -> Result<(Vec<Segment>, bool), Error> {
-    let profile = read_audio(song, features)?;
+pub(crate) fn read_segments(
+    song: &Path,
+    features: AudioFeatures,
+    keeps_sound: bool,
+) -> Result<(Vec<Segment>, bool), Error> {
+    let profile = read_audio(song, features, keeps_sound)?;
     match profile.sound {
         Sound::Segments(segments) => Ok((segments, profile.notes.is_empty())),
         Sound::Silent => Err(Error::file(song, "it is silent")),

@@ -1,4 +1,4 @@
-//! DEAM (Aljanaki, Yang and Soleymani 2017): each song's mean ratings, as a quadrant.
+//! DEAM (Aljanaki, Yang and Soleymani 2017): each song's mean ratings, as a quadrant and as numbers.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,7 @@ use moodnet::{Error, is_audio_file, walk_matching};
 
 use super::table::Table;
 use super::{Dataset, Entry, Part, files_by_stem, is_table, quadrant};
+use crate::Grade;
 
 const ID: &[&str] = &["song id", "id"];
 /// Ratings run from 1 to 9.
@@ -42,10 +43,10 @@ pub(super) fn read(folder: &Path, ratings: &[PathBuf]) -> Result<Dataset, Error>
             table.required(&["arousal mean"])?,
         );
         let problems = table.for_each_row(|row| {
-            let (number, mood) = (
-                row.number(id)? as u32,
-                quadrant(row.number(valence)?, row.number(arousal)?, NEUTRAL),
-            );
+            let (number, valence, arousal) =
+                (row.number(id)? as u32, row.number(valence)?, row.number(arousal)?);
+            let (mood, ratings) =
+                (quadrant(valence, arousal, NEUTRAL), [("valence", valence), ("arousal", arousal)]);
             let id = number.to_string();
             match (audio.remove(&id), mood) {
                 (None, _) => dataset.absent += 1,
@@ -54,6 +55,9 @@ pub(super) fn read(folder: &Path, ratings: &[PathBuf]) -> Result<Dataset, Error>
                     part: Some(if number > LAST_TRAINING_SONG { Part::Test } else { Part::Train }),
                     artist: artists.remove(&id),
                     labels: vec![("mood".into(), mood.into())],
+                    grades: ratings
+                        .map(|(axis, rating)| Grade::number("rating", axis, rating))
+                        .to_vec(),
                     id,
                     audio,
                     ..Entry::default()

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use moodnet::Error;
+use moodnet::{Error, LabelKind};
 use moodnet_lyrics::is_lyrics_file;
 
 use super::table::{Table, TableRow, is_named};
-use super::{Dataset, Entry, LyricsSource, Part, label_name, tidy};
+use super::{Dataset, DatasetOptions, Entry, LyricsSource, Part, cells, tidy};
 
 const AUDIO: &[&str] =
     &["audio", "audio file", "audio path", "path", "file", "filename", "file name", "file path"];
@@ -59,13 +59,14 @@ struct Columns {
     audio: Option<usize>,
     lyrics: Option<usize>,
     artist: Option<usize>,
-    labels: Vec<(usize, String)>,
+    labels: Vec<(usize, String, LabelKind)>,
     id: Option<usize>,
     split: Option<usize>,
 }
 
-/// Paths are relative to the file. `wanted` names columns that are labels whatever they are called.
-pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
+/// Paths are relative to the file. Columns that the options name are labels whatever they are called.
+pub(super) fn read(path: &Path, options: &DatasetOptions) -> Result<Dataset, Error> {
+    let wanted = &options.label_sets;
     let table = Table::read(path, &[&["audio", "lyrics"], AUDIO, LYRICS].concat())?;
     let is_label = |column: &str| {
         wanted.iter().any(|name| tidy(name) == column)
@@ -74,6 +75,12 @@ pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
                     .concat()
                     .iter()
                     .any(|name| is_named(column, name)))
+    };
+    let with_kind = |(column, name): (usize, String)| {
+        let given = options.kinds.iter().find(|(set, _)| tidy(set) == name).map(|(_, kind)| *kind);
+        let filled: Vec<&str> =
+            table.rows.iter().filter_map(|row| filled(row, Some(column))).collect();
+        (column, name, given.unwrap_or_else(|| cells::kind_of(&filled)))
     };
     let columns = Columns {
         id: table.column(&["id", "song id", "track id"]),
@@ -87,6 +94,7 @@ pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
             .cloned()
             .enumerate()
             .filter(|(_, name)| is_label(name))
+            .map(with_kind)
             .collect(),
     };
     if columns.labels.is_empty() {
@@ -105,11 +113,8 @@ pub(super) fn read(path: &Path, wanted: &[String]) -> Result<Dataset, Error> {
 
 impl Columns {
     fn entry(&self, row: &TableRow, folder: &Path) -> Result<Entry, String> {
-        let cell = |column| {
-            row.get(column)
-                .filter(|cell| !BLANKS.iter().any(|blank| cell.eq_ignore_ascii_case(blank)))
-        };
-        let label_columns = self.labels.iter().map(|(column, _)| Some(*column));
+        let cell = |column| filled(row, column);
+        let label_columns = self.labels.iter().map(|(column, ..)| Some(*column));
         if label_columns
             .chain([self.audio, self.artist])
             .filter_map(cell)
@@ -117,12 +122,11 @@ impl Columns {
         {
             return Err("a cell runs over several lines; is a closing quote missing?".into());
         }
-        let labels: Vec<(String, String)> = self
-            .labels
-            .iter()
-            .filter_map(|(column, set)| Some((set.clone(), label_name(cell(Some(*column))?))))
-            .collect();
-        if labels.is_empty() {
+        let mut entry = Entry::default();
+        for (column, set, kind) in &self.labels {
+            cell(Some(*column)).map_or(Ok(()), |cell| cells::add(&mut entry, set, *kind, cell))?;
+        }
+        if entry.sets().next().is_none() {
             return Err("the row has no label".into());
         }
         let mut audio = cell(self.audio).map(|name| locate(folder, name)).transpose()?;
@@ -147,9 +151,14 @@ impl Columns {
             audio,
             lyrics,
             artist: cell(self.artist).map(String::from),
-            labels,
+            ..entry
         })
     }
+}
+
+/// The cell's text, unless it is empty or stands for that.
+fn filled(row: &TableRow, column: Option<usize>) -> Option<&str> {
+    row.get(column).filter(|cell| !BLANKS.iter().any(|blank| cell.eq_ignore_ascii_case(blank)))
 }
 
 fn is_file_name(cell: &str) -> bool {

@@ -60,7 +60,7 @@ pub(super) fn read(folder: &Path) -> Result<Dataset, Error> {
                     .map(LyricsSource::File)
                     .unwrap_or_default(),
                 artist: row.get(artist).map(String::from),
-                labels: Vec::new(),
+                ..Entry::default()
             };
             match entry.file().map(|file| label(&table, row, file)).transpose()? {
                 None => dataset.absent += 1,

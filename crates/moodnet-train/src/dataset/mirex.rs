@@ -1,4 +1,4 @@
-//! The MIREX-like set of Panda et al. (2013): line N of `clusters.txt` labels clip N.
+//! The MIREX-like set of Panda et al. (2013): line N of `clusters.txt` and of `categories.txt` labels clip N.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,8 +7,10 @@ use moodnet::{Error, is_audio_file};
 use moodnet_lyrics::is_lyrics_file;
 
 use super::{
-    CLUSTERS, Dataset, Entry, LyricsSource, child, files_by_stem, known_label, read_listing, stem,
+    ADJECTIVES, CLUSTERS, Dataset, Entry, LyricsSource, child, files_by_stem, known_label,
+    read_listing, stem, tidy,
 };
+use crate::Grade;
 
 const INFO_FILE: &str = "dataset info.csv";
 /// The info file quotes nothing and a title may hold a `;`, so fields are counted from the end.
@@ -26,6 +28,12 @@ pub(super) fn read(folder: &Path, clusters: &Path) -> Result<Dataset, Error> {
     };
     let (mut audio, mut lyrics) = (numbered(is_audio_file), numbered(is_lyrics_file));
 
+    let categories = child(folder, "categories.txt")
+        .map(|path| read_listing(&path))
+        .transpose()?
+        .unwrap_or_default();
+    let categories: Vec<&str> = categories.lines().collect();
+
     let mut dataset = Dataset::default();
     for (clip, label) in (1..).zip(read_listing(clusters)?.trim_end().lines()) {
         let labels = known_label("cluster", label, &CLUSTERS)
@@ -39,12 +47,22 @@ pub(super) fn read(folder: &Path, clusters: &Path) -> Result<Dataset, Error> {
                     lyrics,
                     artist: artists.get(&clip).cloned(),
                     labels,
+                    grades: Grade::listed(
+                        ADJECTIVES,
+                        categories.get(clip - 1).map(|category| adjective(category)),
+                    ),
+
                     ..Entry::default()
                 });
             }
         }
     }
     Ok(dataset)
+}
+
+/// As AllMusic spells it. Of a pair such as "Tense - Anxious", the first stands for both.
+fn adjective(category: &str) -> String {
+    tidy(category.split('-').next().unwrap_or_default()).replace("agressive", "aggressive")
 }
 
 fn clip_and_artist(line: &str) -> Option<(usize, String)> {

@@ -1,6 +1,8 @@
 //! Labelled songs, from a CSV file, a folder per label, or a public set's own layout.
 
+mod cells;
 mod deam;
+mod emotify;
 mod folders;
 mod lastfm;
 mod listing;
@@ -14,11 +16,15 @@ pub(crate) mod table;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use moodnet::Error;
 use moodnet::model::QUADRANTS;
+use moodnet::{Error, LabelKind};
+
+use crate::Grade;
 
 /// The MIREX clusters I to V.
 pub(crate) const CLUSTERS: [&str; 5] = ["rousing", "cheerful", "wistful", "witty", "aggressive"];
+/// The set of AllMusic's mood words, which 4Q and MIREX both have.
+const ADJECTIVES: &str = "adjectives";
 const MAX_LISTING_BYTES: u64 = 2 << 30;
 
 /// How data sets are opened.
@@ -26,6 +32,8 @@ const MAX_LISTING_BYTES: u64 = 2 << 30;
 pub struct DatasetOptions {
     /// If not empty, only these label sets (a CSV file's columns) are kept.
     pub label_sets: Vec<String>,
+    /// The kinds of some of a CSV file's columns. The others' are told from their cells.
+    pub kinds: Vec<(String, LabelKind)>,
     /// For Last.fm tags: where the audio and lyrics are, if not with the tags.
     pub media: Option<PathBuf>,
     /// For Last.fm tags: use only this many of the commonest.
@@ -62,6 +70,8 @@ pub struct Entry {
     pub artist: Option<String>,
     /// The name of each label set that it belongs to, and its label there.
     pub labels: Vec<(String, String)>,
+    /// Its independent labels and its quantities.
+    pub grades: Vec<Grade>,
 }
 
 /// The parts of a data set's own split.
@@ -88,6 +98,11 @@ impl Part {
 }
 
 impl Entry {
+    /// The label set of each of its labels and grades.
+    fn sets(&self) -> impl Iterator<Item = &String> {
+        self.labels.iter().map(|(set, _)| set).chain(self.grades.iter().map(|grade| &grade.set))
+    }
+
     /// The file of its lyrics, if the data set names one.
     pub(crate) fn lyrics_file(&self) -> Option<&Path> {
         if let LyricsSource::File(path) = &self.lyrics { Some(path) } else { None }
@@ -126,16 +141,25 @@ impl Dataset {
         } else if has_extension(path, "jsonl") {
             moody_lyrics::read(path)?
         } else {
-            listing::read(path, label_sets)?
+            listing::read(path, options)?
         };
         dataset.name_songs(if path.is_dir() { path } else { path.parent().unwrap_or(path) });
-        if !label_sets.is_empty() {
+        if !label_sets.is_empty() && !dataset.entries.is_empty() {
             for entry in &mut dataset.entries {
-                entry
-                    .labels
-                    .retain(|(set, _)| label_sets.iter().any(|wanted| tidy(wanted) == *set));
+                let is_wanted = |set: &String| label_sets.iter().any(|wanted| tidy(wanted) == *set);
+                entry.labels.retain(|(set, _)| is_wanted(set));
+                entry.grades.retain(|grade| is_wanted(&grade.set));
             }
-            dataset.entries.retain(|entry| !entry.labels.is_empty());
+            dataset.entries.retain(|entry| entry.sets().next().is_some());
+            if dataset.entries.is_empty() {
+                return Err(Error::file(
+                    path,
+                    format!(
+                        "the data set has no labelled songs in `{}`",
+                        label_sets.join("` or `")
+                    ),
+                ));
+            }
         }
         if dataset.entries.is_empty() {
             let why = match (
@@ -203,7 +227,7 @@ impl Dataset {
     /// Whether any song is labelled in the set of this name.
     pub fn has_label_set(&self, name: &str) -> bool {
         let name = tidy(name);
-        self.entries.iter().flat_map(|entry| &entry.labels).any(|(set, _)| *set == name)
+        self.entries.iter().flat_map(Entry::sets).any(|set| *set == name)
     }
 }
 
@@ -214,6 +238,8 @@ fn open_folder(folder: &Path) -> Result<Dataset, Error> {
         panda_4q::read(folder, &annotations)
     } else if let Some(songs) = child(folder, "songs.jsonl") {
         moody_lyrics::read(&songs)
+    } else if let Some(votes) = emotify::votes(folder) {
+        emotify::read(folder, &votes)
     } else if nju::is_layout(folder) {
         nju::read(folder)
     } else if merge::is_layout(folder) {

@@ -32,10 +32,7 @@ impl TableRow {
     /// The cell's number, written with a decimal point or comma.
     pub fn number(&self, column: usize) -> Result<f64, String> {
         let cell = self.get(Some(column)).unwrap_or_default();
-        let number = cell.replace(',', ".").parse().ok();
-        number
-            .filter(|number: &f64| number.is_finite())
-            .ok_or_else(|| format!("`{cell}` is not a number"))
+        number(cell).ok_or_else(|| format!("`{cell}` is not a number"))
     }
 }
 
@@ -93,6 +90,11 @@ impl Table {
     pub fn column(&self, names: &[&str]) -> Option<usize> {
         names.iter().find_map(|name| self.header.iter().position(|column| is_named(column, name)))
     }
+}
+
+/// A finite number, written with a decimal point or comma.
+pub(crate) fn number(cell: &str) -> Option<f64> {
+    cell.replace(',', ".").replace('−', "-").parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 /// Whether a lowercase column name is `name`, with a space, dash or underscore between words.

@@ -6,12 +6,12 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use moodnet::Model;
 use moodnet::model::{
     Classifier, Fused, Head, Joint, JointKind, Linear, Opinions, Plane, QUADRANTS, Sides,
     StackInput,
 };
 use moodnet::recipe::{JointRecipe, Method};
+use moodnet::{LabelKind, Model};
 
 use crate::folds::{assign_inner, without_part};
 use crate::learn::layer;
@@ -175,7 +175,15 @@ impl FusionTrainer<'_> {
             .collect();
         let plane = has_quadrants.then(|| Plane::fit(&unseen));
         (!unseen.is_empty()).then(|| {
-            (Head { name: labels.name.clone(), classes: labels.classes.clone(), plane }, joint)
+            (
+                Head {
+                    name: labels.name.clone(),
+                    kind: LabelKind::One,
+                    classes: labels.classes.clone(),
+                    plane,
+                },
+                joint,
+            )
         })
     }
 

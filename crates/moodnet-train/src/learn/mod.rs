@@ -1,29 +1,36 @@
 //! Fits stacked linear classifiers, on the songs given and on nothing else.
 
+mod algebra;
+mod grading;
+mod hints;
 mod inputs;
 pub(crate) mod layer;
 mod lbfgs;
 mod logistic;
+mod matrix;
+mod ridge;
+mod sides;
 mod softmax;
 mod stacking;
+mod targets;
 
 use std::collections::BTreeSet;
 
 use moodnet::Model;
 use moodnet::model::{
-    Classifier, Features, Head, Languages, Linear, LyricsEncoder, Modality, Scaler, Sides, Stack,
-    Stacked,
+    Classifier, Features, Head, Languages, Linear, Modality, Sides, Stack, Stacked,
 };
 use moodnet::recipe::StackingRecipe;
-use moodnet_audio::DESCRIPTOR_COUNT;
-use moodnet_lyrics::{SHAPE_COUNT, Vocabulary, WordVectors, shape};
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, ArrayRef2};
 use rayon::prelude::*;
 
 use crate::predict::{Fitted, OwnScaler};
 use crate::{Corpus, Example, LabelSet, OwnFeatures, TrainError, Trainer, folds};
-use inputs::Inputs;
+use hints::Hints;
+use ridge::Ridge;
+use sides::SideSongs;
 use stacking::Task;
+use targets::{Attempt, Targets};
 
 /// A modality is learned for a label set if it has this many songs, and some of every label.
 const MIN_SONGS: usize = 6;
@@ -31,45 +38,59 @@ const MIN_SONGS: usize = 6;
 pub(crate) struct StackingTrainer<'a> {
     pub trainer: &'a Trainer,
     pub recipe: &'a StackingRecipe,
+    /// Whether to drop independent labels and quantities that do not beat their base rate. To be
+    /// scored, each must be answered in every fold.
+    pub prunes: bool,
 }
+
+/// One label set's targets, and their regression on each modality.
+type Regressions = (Targets, Sides<Attempt>);
 
 impl StackingTrainer<'_> {
     pub fn fit(&self, corpus: &Corpus, examples: &[&Example]) -> Result<Fitted, TrainError> {
-        let recipe = &self.trainer.recipe;
-        let own = OwnFeatures::of(recipe).map(|source| OwnScaler::fit(corpus, &source, examples));
-        let (listens, reads) = (
-            recipe.uses(Modality::Audio) && own.audio.is_none(),
-            recipe.uses(Modality::Lyrics) && own.lyrics.is_none(),
-        );
-        let descriptors: Vec<&[f32]> =
-            examples.iter().filter_map(|example| example.descriptors.as_deref()).collect();
+        let own = OwnFeatures::of(&self.trainer.recipe)
+            .map(|source| OwnScaler::fit(corpus, &source, examples));
         let languages = Languages::fit(examples.iter().filter_map(|example| example.language));
-        let mut stacked = Stacked {
-            audio: listens.then(|| Scaler::fit(&descriptors, DESCRIPTOR_COUNT)),
-            lyrics: reads.then(|| self.fit_lyrics_encoder(examples, &languages)),
-            stacks: Vec::new(),
-        };
+        let mut stacked = self.fit_encoders(examples, &languages, &own);
         let features: Vec<Sides<Features>> = examples
             .par_iter()
             .map(|example| example.features(&stacked, &languages, &own))
             .collect();
-        let heads = corpus.label_sets.par_iter().enumerate().filter_map(|(index, set)| {
-            let songs = examples.iter().zip(&features);
-            let songs = songs.filter_map(|(&example, features)| {
-                Some((example, features, example.labels[index]?))
-            });
-            self.fit_head(set, &songs.collect::<Vec<_>>(), stacked.lyrics.as_ref())
+        let sides = self.side_songs(&stacked, &features);
+        drop(features);
+
+        let regressions = self.regress(corpus, examples, &sides);
+        let single = corpus.label_sets.par_iter().enumerate();
+        let single = single
+            .filter_map(|(index, set)| self.fit_head(set, index, examples, &sides, &regressions));
+        let graded = corpus
+            .graded_sets
+            .par_iter()
+            .zip(regressions.get(corpus.label_sets.len()..).unwrap_or_default());
+        let graded = graded.filter_map(|(set, (targets, attempts))| {
+            let sides = sides.as_ref().map(|side| &side.inputs).zip(attempts.as_ref());
+            grading::fit_head(set, targets, sides, &self.recipe.fusion, self.prunes)
         });
-        let (heads, stacks): (Vec<Head>, Vec<Stack>) = heads.unzip();
+        let (heads, stacks): (Vec<Head>, Vec<Stack>) = single.chain(graded).unzip();
         if heads.is_empty() {
+            let (name, modalities) = (&self.trainer.recipe.name, self.trainer.modality_names());
+            let needs = if corpus.label_sets.is_empty() {
+                format!(
+                    "from their {modalities}, no label could be told better than by its base rate"
+                )
+            } else {
+                format!("it needs {MIN_SONGS} or more songs, with {modalities} for every label")
+            };
             return Err(TrainError::Data(format!(
-                "recipe {} has too little to learn from: it needs {MIN_SONGS} or more songs, with {} for every label",
-                recipe.name,
-                self.trainer.modality_names()
+                "recipe {name} has too little to learn from: {needs}"
             )));
         }
-        stacked.audio.take_if(|_| stacks.iter().all(|stack| stack.sides.audio.is_none()));
-        stacked.lyrics.take_if(|_| stacks.iter().all(|stack| stack.sides.lyrics.is_none()));
+        if stacks.iter().all(|stack| stack.sides.audio.is_none()) {
+            (stacked.audio, stacked.embedded.audio) = (None, None);
+        }
+        if stacks.iter().all(|stack| stack.sides.lyrics.is_none()) {
+            (stacked.lyrics, stacked.embedded.lyrics) = (None, None);
+        }
         let languages = if stacked.lyrics.is_some() { languages } else { Languages::default() };
         let model = self.trainer.model(
             heads,
@@ -77,6 +98,97 @@ impl StackingTrainer<'_> {
             languages,
         );
         Ok(Fitted { own, notes: self.unlearned(corpus, &model), ..Fitted::new(model) })
+    }
+
+    /// Those of the label sets and then the graded sets. Empty if no head has a use for any.
+    fn regress(
+        &self,
+        corpus: &Corpus,
+        examples: &[&Example],
+        sides: &Sides<SideSongs<'_>>,
+    ) -> Vec<Regressions> {
+        let takes_hints = corpus.label_sets.len() > 1 && self.recipe.ridge.hint_weight > 0.0;
+        if corpus.graded_sets.is_empty() && !takes_hints {
+            return Vec::new();
+        }
+        let (folds, seed) = (self.recipe.fusion.folds, self.trainer.seed);
+        let single = corpus.label_sets.iter().enumerate().map(|(index, set)| {
+            let count = set.classes.len();
+            let one_hot =
+                |class: usize| (0..count).map(|other| f32::from(other == class)).collect();
+            Targets::new(examples, count, folds, seed, |song| {
+                song.labels[index].map(one_hot).unwrap_or_default()
+            })
+        });
+        let graded = corpus.graded_sets.iter().enumerate().map(|(index, set)| {
+            Targets::new(examples, set.labels.len(), folds, seed, |song| song.grades[index].clone())
+        });
+        let ridges = sides
+            .as_ref()
+            .map(|side| (Ridge::new(&side.inputs.matrix, &self.recipe.ridge), &side.rows));
+        let regress = |targets: Targets| {
+            let [audio, lyrics] = ridges
+                .as_ref()
+                .both()
+                .map(|side| side.and_then(|(ridge, rows)| targets.attempt(ridge, rows)));
+            (targets, Sides { audio, lyrics })
+        };
+        single.chain(graded).collect::<Vec<_>>().into_par_iter().map(regress).collect()
+    }
+
+    /// `None` if neither modality has enough songs.
+    fn fit_head(
+        &self,
+        set: &LabelSet,
+        index: usize,
+        examples: &[&Example],
+        sides: &Sides<SideSongs<'_>>,
+        regressions: &[Regressions],
+    ) -> Option<(Head, Stack)> {
+        let labelled = examples
+            .iter()
+            .enumerate()
+            .filter_map(|(song, example)| Some((song, example.labels[index]?)));
+        let (songs, targets): (Vec<usize>, Vec<usize>) = labelled.unzip();
+        let members: Vec<&Example> = songs.iter().map(|&song| examples[song]).collect();
+        let dominant = folds::dominant_groups(&members, &targets);
+        let folds = folds::assign_splitting(
+            &members,
+            &dominant,
+            self.recipe.fusion.folds,
+            self.trainer.seed,
+        );
+        let task = |pick: usize| {
+            let side = sides.as_ref().both()[pick]?;
+            let having =
+                songs.iter().enumerate().filter_map(|(own, &song)| Some((own, side.rows[song]?)));
+            let (songs, rows): (Vec<usize>, Vec<usize>) = having.unzip();
+            let distinct = |values: &[usize]| {
+                songs.iter().map(|&song| values[song]).collect::<BTreeSet<_>>().len()
+            };
+            let has_every_label =
+                distinct(&targets) == targets.iter().collect::<BTreeSet<_>>().len();
+            if songs.len() < MIN_SONGS || !has_every_label || distinct(&folds) < 2 {
+                return None;
+            }
+            let others = regressions.iter().enumerate().filter(|(other, _)| *other != index);
+            let attempts = others.filter_map(|(_, (_, attempts))| attempts.as_ref().both()[pick]);
+            let telling: Vec<_> = attempts
+                .filter(|attempt| attempt.is_evident.contains(&true))
+                .map(|attempt| &attempt.regression)
+                .collect();
+            let hints = Hints::new(&side.inputs.matrix, &telling, self.recipe.ridge.hint_weight);
+            Some(Task {
+                matrix: hints.extend(&side.inputs.matrix, &rows),
+                hints,
+                side,
+                songs,
+                classes: set.classes.len(),
+            })
+        };
+        let tasks = Sides { audio: task(0), lyrics: task(1) };
+        (tasks.audio.is_some() || tasks.lyrics.is_some())
+            .then(|| stacking::fit_head(set, &tasks, &targets, &folds, self.recipe))
     }
 
     /// A sentence on each label set, or modality of one, that the songs had and the model lacks.
@@ -107,87 +219,9 @@ impl StackingTrainer<'_> {
         }
         notes
     }
-
-    fn fit_lyrics_encoder(&self, examples: &[&Example], languages: &Languages) -> LyricsEncoder {
-        let in_language = |example: &&&Example| {
-            example.language.is_some_and(|language| languages.contains(language))
-        };
-        let documents: Vec<&[String]> = examples
-            .iter()
-            .filter(in_language)
-            .filter_map(|example| example.words.as_deref())
-            .collect();
-        let shapes: Vec<[f32; SHAPE_COUNT]> = documents.iter().map(|words| shape(words)).collect();
-        LyricsEncoder {
-            vocabulary: Vocabulary::fit(
-                &documents,
-                self.recipe.lyrics.min_songs,
-                self.trainer.vectors.as_deref().into_iter().flat_map(WordVectors::words),
-            ),
-            shape: Scaler::fit(
-                &shapes.iter().map(|shape| &shape[..]).collect::<Vec<_>>(),
-                SHAPE_COUNT,
-            ),
-        }
-    }
-
-    /// `None` if neither modality has enough songs.
-    fn fit_head(
-        &self,
-        set: &LabelSet,
-        songs: &[(&Example, &Sides<Features>, usize)],
-        encoder: Option<&LyricsEncoder>,
-    ) -> Option<(Head, Stack)> {
-        let examples: Vec<&Example> = songs.iter().map(|song| song.0).collect();
-        let targets: Vec<usize> = songs.iter().map(|song| song.2).collect();
-        let dominant = folds::dominant_groups(&examples, &targets);
-        let folds = folds::assign_splitting(
-            &examples,
-            &dominant,
-            self.recipe.fusion.folds,
-            self.trainer.seed,
-        );
-        let having = |side: fn(&Sides<Features>) -> Option<&Features>| {
-            let rows =
-                songs.iter().enumerate().filter_map(|(index, song)| Some((index, side(song.1)?)));
-            let (rows, features): (Vec<usize>, Vec<&Features>) = rows.unzip();
-            let distinct = |values: &[usize]| {
-                rows.iter().map(|&row| values[row]).collect::<BTreeSet<_>>().len()
-            };
-            let has_every_label =
-                distinct(&targets) == targets.iter().collect::<BTreeSet<_>>().len();
-            (rows.len() >= MIN_SONGS && has_every_label && distinct(&folds) >= 2)
-                .then_some((rows, features))
-        };
-        let (recipe, classes, vectors) =
-            (self.recipe, set.classes.len(), self.trainer.vectors.as_deref());
-        let tasks = Sides {
-            audio: having(|sides| sides.audio.as_ref()).map(|(songs, features)| Task {
-                inputs: Inputs::numbers(&features, classes, recipe.audio.distance_weight),
-                songs,
-                penalties: &recipe.audio.penalties,
-            }),
-            lyrics: having(|sides| sides.lyrics.as_ref()).map(|(songs, features)| {
-                let (inputs, penalties) = match encoder {
-                    Some(encoder) => (
-                        Inputs::lyrics(&features, classes, encoder, vectors, &recipe.lyrics),
-                        &recipe.lyrics.penalties,
-                    ),
-                    // Standardised numbers need the settings that suit descriptors, not those for TF-IDF.
-                    None => (
-                        Inputs::numbers(&features, classes, recipe.audio.distance_weight),
-                        &recipe.audio.penalties,
-                    ),
-                };
-                Task { inputs, songs, penalties }
-            }),
-        };
-        (tasks.audio.is_some() || tasks.lyrics.is_some())
-            .then(|| stacking::fit_head(set, &tasks, &targets, &folds, recipe))
-    }
 }
 
-fn to_linear(weights: &Array2<f64>, bias: &Array1<f64>) -> Linear {
+fn to_linear(weights: &ArrayRef2<f64>, bias: &Array1<f64>) -> Linear {
     Linear {
         weights: weights.iter().map(|&weight| weight as f32).collect(),
         bias: bias.iter().map(|&bias| bias as f32).collect(),

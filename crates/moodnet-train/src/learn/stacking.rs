@@ -1,22 +1,28 @@
 //! Stacking after Chen and Li: fold models give out-of-fold outputs, a softmax layer is trained
 //! on those, and new songs get the fold models' average.
 
+use moodnet::LabelKind;
 use moodnet::model::{Head, Linear, Plane, QUADRANTS, Side, Sides, Stack, StackInput, softmax};
 use moodnet::recipe::StackingRecipe;
 use ndarray::Array1;
 use rayon::prelude::*;
 
-use super::inputs::Inputs;
+use super::hints::Hints;
 use super::layer;
+use super::matrix::Matrix;
+use super::sides::SideSongs;
 use super::softmax::Design;
 use crate::LabelSet;
 
 /// One modality's songs for one label set.
 pub(super) struct Task<'a> {
-    pub inputs: Inputs,
-    /// For each row of the inputs, its song's position in the label set's targets and folds.
+    pub side: &'a SideSongs<'a>,
+    pub hints: Hints,
+    /// Its songs' rows of the side's matrix, with their hints.
+    pub matrix: Matrix,
+    /// For each of those rows, its song's position in the label set's targets and folds.
     pub songs: Vec<usize>,
-    pub penalties: &'a [f64],
+    pub classes: usize,
 }
 
 /// A trained side, and each song's calibrated logits from the model that did not see it.
@@ -62,7 +68,11 @@ pub(super) fn fit_head(
         audio: audio.map(|stacked| stacked.side),
         lyrics: lyrics.map(|stacked| stacked.side),
     };
-    (Head { name: set.name.clone(), classes: set.classes.clone(), plane }, Stack { sides, fusion })
+    let kind = LabelKind::One;
+    (
+        Head { name: set.name.clone(), kind, classes: set.classes.clone(), plane },
+        Stack { kind, sides, fusion },
+    )
 }
 
 /// One fold's models, one for each penalty.
@@ -77,14 +87,19 @@ fn fit_side(
     folds: &[usize],
     recipe: &StackingRecipe,
 ) -> Stacked {
-    let (matrix, output) = (&task.inputs.matrix, recipe.fusion.input);
+    let (matrix, penalties, output) = (&task.matrix, task.side.penalties, recipe.fusion.input);
     let targets: Vec<usize> = task.songs.iter().map(|&song| all_targets[song]).collect();
     let fit_fold = |fold: usize| {
         let (held_out, training): (Vec<usize>, Vec<usize>) =
             (0..targets.len()).partition(|&row| folds[task.songs[row]] == fold);
         let training_targets: Vec<usize> = training.iter().map(|&row| targets[row]).collect();
         let fit = || {
-            matrix.select(&training).fit(&training_targets, task.penalties, recipe.training.epochs)
+            matrix.select(&training).fit(
+                &training_targets,
+                task.classes,
+                penalties,
+                recipe.training.epochs,
+            )
         };
         (!held_out.is_empty()).then(|| FoldFit { held_out, parameters: fit() })
     };
@@ -101,20 +116,21 @@ fn fit_side(
                     output.of(logits.iter().map(|logit| (logit - mean) as f32).collect());
             }
         }
-        let (calibration, loss) = layer::fit(&outputs, &targets, matrix.classes, &[1.0]);
+        let (calibration, loss) = layer::fit(&outputs, &targets, task.classes, &[1.0]);
         (loss, choice, calibration, outputs)
     };
-    let best = (0..task.penalties.len()).map(calibrate).min_by(|a, b| a.0.total_cmp(&b.0));
+    let best = (0..penalties.len()).map(calibrate).min_by(|a, b| a.0.total_cmp(&b.0));
     let (_, choice, calibration, outputs) = best.expect("a recipe has at least one penalty");
 
+    let fold = |parameters: &Array1<f64>| task.side.inputs.fold(&task.hints.fold(parameters));
     let chosen = fits.iter().map(|fit| &fit.parameters[choice]);
     let members: Vec<Linear> = if output == StackInput::Logits {
         // The mean of linear models' logits is the logits of their mean.
         let sum =
             chosen.fold(Array1::zeros(fits[0].parameters[choice].len()), |sum, fit| sum + fit);
-        vec![task.inputs.fold(&(sum / fits.len() as f64))]
+        vec![fold(&(sum / fits.len() as f64))]
     } else {
-        chosen.map(|parameters| task.inputs.fold(parameters)).collect()
+        chosen.map(fold).collect()
     };
     let mut out_of_fold = vec![None; all_targets.len()];
     for (&song, outputs) in task.songs.iter().zip(outputs) {

@@ -7,10 +7,11 @@ use std::collections::BTreeSet;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::metrics::Outcome;
-use crate::{Corpus, Estimate, Evaluation, Row, Score, View};
+use crate::{Corpus, Estimate, Evaluation, GradedRow, Row, Score, View};
 
 /// How a report starts.
 pub const REPORT_START: &str = r#"<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="generator" content="moodnet">"#;
+const MAX_OPEN_LABELS: usize = 12;
 const WORST_MISTAKES: usize = 10;
 /// A larger confusion matrix cannot be read.
 const MAX_MATRIX_LABELS: usize = 40;
@@ -36,7 +37,7 @@ pub fn report(evaluations: &[Evaluation], corpus: &Corpus, command: &str) -> Str
                     @if let Some(Evaluation { protocol: Some(protocol), seed, .. }) = evaluations.first() {
                         "Scored on " (protocol) ", with seed " (seed) ". "
                     }
-                    "Scores are in percent, with 95% intervals from resampling the artists."
+                    "F1 and accuracy are in percent, and scores come with 95% intervals from resampling the artists."
                 }
                 ul { @for note in notes { li { "Note: " (note) "." } } }
                 (comparison(evaluations))
@@ -118,7 +119,9 @@ fn method(evaluation: &Evaluation, corpus: &Corpus) -> Markup {
     };
     html! {
         h2 { (evaluation.name) }
-        (table(&["data set", "labels", "input", "songs", "macro-F1", "", "accuracy", "calibration error"], 3, &scores))
+                @if !evaluation.results.is_empty() {
+            (table(&["data set", "labels", "input", "songs", "macro-F1", "", "accuracy", "calibration error"], 3, &scores))
+        }
         @if !evaluation.curves.is_empty() {
             h3 { "Learning curves" }
             p { "A line for each run. A dot marks the epoch that was kept." }
@@ -135,7 +138,27 @@ fn method(evaluation: &Evaluation, corpus: &Corpus) -> Markup {
             h3 { (dataset) ": " (set) }
             @let rows = evaluation.results.iter().filter(|row| row.dataset == *dataset && row.labels == *set);
             @if let Some(row) = rows.max_by_key(|row| (row.score.songs, matches!(row.input, View::All | View::Both))) { (labels(&row.score)) }
-            (worst_mistakes(outcomes, classes, corpus))
+                        (worst_mistakes(outcomes, classes, corpus))
+        }
+        @for row in &evaluation.graded { (graded(row)) }
+
+    }
+}
+
+fn graded(GradedRow { dataset, labels, input, score, .. }: &GradedRow) -> Markup {
+    let (measure, body) = (
+        score.measure.name(),
+        html! {
+            @for class in &score.classes {
+                tr { td { (class.label) } td.number { (class.songs) } td.number { (class.score.decimal()) } td.number { (format!("{:.3}", class.mean_error)) } }
+            }
+        },
+    );
+    html! {
+        h3 { (dataset) ": " (labels) " from " (input.name()) }
+        details open[score.classes.len() <= MAX_OPEN_LABELS] {
+            summary { "Mean " (measure) " " (score.mean.decimal()) " on " (score.songs) " songs" }
+            (table(&["label", "songs", measure, "mean error"], 1, &body))
         }
     }
 }

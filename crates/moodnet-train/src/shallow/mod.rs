@@ -75,7 +75,13 @@ fn fit_uncalibrated(
     songs: &[&Material<'_>],
 ) -> Result<Classifier, TrainError> {
     let settings = recipe.classifier;
-    let encoder = Encoder { by_line: settings.by_line, ..lesson.encoder(songs, recipe.words)? };
+    let examples: Vec<_> = songs.iter().map(|song| song.song.example).collect();
+    let encoder = Encoder {
+        by_line: settings.by_line,
+        embedded: lesson.trainer.fit_embedded(&examples),
+        embedding_sizes: [recipe.encoders.audio_weight, recipe.encoders.lyrics_weight],
+        ..lesson.encoder(songs, recipe.words)?
+    };
     let features: Vec<Vec<Features>> =
         songs.par_iter().map(|song| rows_of(song, &encoder, lesson)).collect::<Result<_, _>>()?;
     if let count @ MAX_ROWS.. = features.iter().map(Vec::len).sum() {
@@ -118,7 +124,8 @@ fn rows_of(
     encoder: &Encoder,
     lesson: &Lesson<'_>,
 ) -> Result<Vec<Features>, TrainError> {
-    let words = song.words.as_deref();
+    let (words, embeddings) =
+        (song.words.as_deref(), song.song.example.embeddings_for(encoder.embedded.as_ref()));
     Ok(if encoder.by_line {
         let lines = song.song.words(&lesson.corpus.cache)?.unwrap_or_default();
         encoder
@@ -129,9 +136,9 @@ fn rows_of(
             .map(|line| encoder.row(None, Some(line)))
             .collect()
     } else if song.clips.is_empty() {
-        vec![encoder.row(None, words)]
+        vec![encoder.full_row(None, words, embeddings)]
     } else {
-        song.clips.iter().map(|clip| encoder.row(Some(clip), words)).collect()
+        song.clips.iter().map(|clip| encoder.full_row(Some(clip), words, embeddings)).collect()
     })
 }
 

@@ -2,7 +2,7 @@
 
 use moodnet_audio::{AudioFeatures, Segment};
 
-use super::{Fused, Modality, Prediction, Stacked};
+use super::{Embedded, Fused, Modality, Prediction, Sides, Stacked};
 use crate::Error;
 use crate::network::NetworkClassifier;
 use crate::voting::Voting;
@@ -33,21 +33,35 @@ macro_rules! with_classifier {
 }
 pub(crate) use with_classifier;
 
+/// Some or all of a song's sound.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Heard<'a> {
+    pub segments: &'a [Segment],
+    /// Empty without an encoder.
+    pub embedding: &'a [f32],
+}
+
+/// Some or all of a song's lyrics.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Passage<'a> {
+    /// The words by line. Empty, as is the shape, in a language that only the encoder reads.
+    pub lines: &'a [Vec<String>],
+    pub song_shape: &'a [f32],
+    /// Empty without an encoder.
+    pub embedding: &'a [f32],
+}
+
 /// What analysis needs of each kind of [`Classifier`].
 pub(crate) trait Classify {
     type Lyrics: Clone;
 
     /// Encodes some or all of a song's lines, unless the classifier reads no lyrics.
-    fn encode_lyrics(
-        &self,
-        lines: &[Vec<String>],
-        song_shape: &[f32],
-    ) -> Result<Option<Self::Lyrics>, Error>;
+    fn encode_lyrics(&self, passage: Passage<'_>) -> Result<Option<Self::Lyrics>, Error>;
 
     /// `None` for each head that knows neither of the song's modalities.
     fn predict(
         &self,
-        segments: &[Segment],
+        sound: Heard<'_>,
         lyrics: Option<&Self::Lyrics>,
     ) -> Result<Vec<Option<Prediction>>, Error>;
 
@@ -84,6 +98,19 @@ impl Classifier {
         .unwrap_or(AudioFeatures::Descriptors)
     }
 
+    /// Its pretrained encoders. A fusion's members all have the same.
+    pub fn embedded(&self) -> Sides<&Embedded> {
+        match self {
+            Self::Stacked(stacked) => stacked.embedded.as_ref(),
+            Self::Voting(voting) => voting.encoder.embedded.as_ref(),
+            Self::Network(_) => Sides::default(),
+            Self::Fused(fused) => Sides {
+                audio: fused.audio.first().and_then(|member| member.classifier.embedded().audio),
+                lyrics: fused.lyrics.first().and_then(|member| member.classifier.embedded().lyrics),
+            },
+        }
+    }
+
     /// The share of the words that it knows.
     pub fn coverage(&self, words: &[String]) -> f32 {
         match self {
@@ -108,15 +135,15 @@ impl Classifier {
         Ok(())
     }
 
-    /// Each head's prediction from some segments, and some lines with their song's shape.
+    /// Each head's prediction from some sound and some lyrics.
     pub(super) fn predict(
         &self,
-        segments: &[Segment],
-        lyrics: Option<(&[Vec<String>], &[f32])>,
+        sound: Heard<'_>,
+        lyrics: Option<Passage<'_>>,
     ) -> Result<Vec<Option<Prediction>>, Error> {
         with_classifier!(self, |classifier| {
-            let encoded = lyrics.map(|(lines, shape)| classifier.encode_lyrics(lines, shape));
-            classifier.predict(segments, encoded.transpose()?.flatten().as_ref())
+            let encoded = lyrics.map(|passage| classifier.encode_lyrics(passage));
+            classifier.predict(sound, encoded.transpose()?.flatten().as_ref())
         })
     }
 }

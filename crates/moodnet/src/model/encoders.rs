@@ -1,6 +1,6 @@
 //! Descriptors and words to a classifier's input, in training and in analysis alike.
 
-use moodnet_lyrics::{SHAPE_COUNT, Vocabulary, shape};
+use moodnet_lyrics::{SHAPE_COUNT, Vocabulary};
 
 /// A classifier's input as `(index, value)` pairs.
 pub type Features = Vec<(u32, f32)>;
@@ -75,13 +75,8 @@ impl LyricsEncoder {
         self.vocabulary.words().len() + SHAPE_COUNT
     }
 
-    /// Encodes a whole song's words.
-    pub fn encode(&self, words: &[String]) -> Features {
-        self.encode_passage(words, &shape(words))
-    }
-
-    /// Encodes some of a song's words, with the shape of the whole.
-    pub(crate) fn encode_passage(&self, words: &[String], shape: &[f32]) -> Features {
+    /// Encodes some or all of a song's words, with the shape of the whole.
+    pub fn encode(&self, words: &[String], shape: &[f32]) -> Features {
         let first = self.vocabulary.words().len() as u32;
         let shape = (first..).zip(self.shape.deviations(shape));
         self.vocabulary.tf_idf(words).into_iter().chain(shape).collect()

@@ -1,11 +1,11 @@
 //! Any models of audio and of lyrics, joined by their answers.
 
-use moodnet_audio::Segment;
 use serde::{Deserialize, Serialize};
 
-use super::{Classify, Linear, Model, Prediction, Sides, StackInput, softmax};
+use super::{
+    Classify, Heard, Linear, Model, Passage, Prediction, Sides, StackInput, mean_row, softmax,
+};
 use crate::Error;
-use crate::voting::Vote;
 
 /// The ways to join the two sides' answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -74,7 +74,7 @@ impl Joint {
 }
 
 fn mean(rows: &[Vec<f32>]) -> Vec<f32> {
-    Vote::Probabilities.count(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    mean_row(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>())
 }
 
 /// The fold models of each side, and their joints.
@@ -118,24 +118,19 @@ impl Fused {
 impl Classify for Fused {
     type Lyrics = Vec<Opinions>;
 
-    fn encode_lyrics(
-        &self,
-        lines: &[Vec<String>],
-        song_shape: &[f32],
-    ) -> Result<Option<Self::Lyrics>, Error> {
+    fn encode_lyrics(&self, passage: Passage<'_>) -> Result<Option<Self::Lyrics>, Error> {
         self.opinions(&self.lyrics, |member| {
-            member.classifier.predict(&[], Some((lines, song_shape)))
+            member.classifier.predict(Heard::default(), Some(passage))
         })
         .map(Some)
     }
 
     fn predict(
         &self,
-        segments: &[Segment],
+        sound: Heard<'_>,
         lyrics: Option<&Self::Lyrics>,
     ) -> Result<Vec<Option<Prediction>>, Error> {
-        let audio =
-            self.opinions(&self.audio, |member| member.classifier.predict(segments, None))?;
+        let audio = self.opinions(&self.audio, |member| member.classifier.predict(sound, None))?;
         Ok(self.join(&audio, lyrics.map_or(&[], Vec::as_slice)))
     }
 }

@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 
 use moodnet_lyrics::Language;
 
+use super::Embedded;
+
 /// A model reads the languages that make up this share of its lyrics.
 const MIN_SHARE: f64 = 0.1;
 /// When detection is unsure, lyrics are read if the model knows this share of their words.
@@ -10,6 +12,15 @@ const MIN_COVERAGE: f32 = 0.85;
 /// ISO 639-3 codes of the languages that a model reads, the commonest first.
 #[derive(Clone, Debug, Default)]
 pub struct Languages(pub Vec<String>);
+
+/// How lyrics are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// By their words, and by the encoder if there is one.
+    Words,
+    /// By a multilingual encoder alone: the model knows no words of their language.
+    Meaning,
+}
 
 impl Languages {
     /// The common ones among the training songs' languages.
@@ -43,5 +54,20 @@ impl Languages {
             Some(language) if language.is_certain => false,
             _ => coverage() >= MIN_COVERAGE,
         }
+    }
+
+    /// How a model with this encoder reads them, if at all.
+    pub fn reading(
+        &self,
+        words: &[String],
+        language: Option<Language>,
+        coverage: impl FnOnce() -> f32,
+        embedded: Option<&Embedded>,
+    ) -> Option<Reading> {
+        if self.admit(words, language, coverage) {
+            return Some(Reading::Words);
+        }
+        (embedded?.embedder.translates(language?.code) && !words.is_empty())
+            .then_some(Reading::Meaning)
     }
 }

@@ -1,6 +1,7 @@
 //! A trained model and its parts, which are public so that a trainer can assemble them.
 
 mod classifier;
+mod embedded;
 mod encoders;
 mod file;
 mod fused;
@@ -13,15 +14,19 @@ mod views;
 use std::sync::LazyLock;
 
 use moodnet_audio::AudioFeatures;
-use moodnet_lyrics::Language;
+use moodnet_encoders::{Embedder, Hub, OnDownload};
+
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, LabelKind};
 pub use classifier::Classifier;
-pub(crate) use classifier::{Classify, with_classifier};
+pub(crate) use classifier::{Classify, Heard, Passage, with_classifier};
+pub use embedded::Embedded;
 pub use encoders::{Features, LyricsEncoder, Scaler, value_at};
 pub use file::MAX_WEIGHT;
 pub use fused::{Fused, Joint, JointKind, Opinions};
-pub use languages::Languages;
+pub use languages::{Languages, Reading};
+pub(crate) use linear::mean_row;
 pub use linear::{Linear, argmax, softmax};
 pub use plane::{Plane, QUADRANTS};
 pub use stack::{Side, Stack, StackInput, Stacked};
@@ -58,6 +63,28 @@ impl<T> Sides<T> {
         Sides { audio: self.audio.map(&mut convert), lyrics: self.lyrics.map(convert) }
     }
 
+    /// Only the sides of these modalities.
+    #[must_use]
+    pub fn only(self, modalities: &[Modality]) -> Self {
+        Self {
+            audio: self.audio.filter(|_| modalities.contains(&Modality::Audio)),
+            lyrics: self.lyrics.filter(|_| modalities.contains(&Modality::Lyrics)),
+        }
+    }
+
+    /// The sides that both have.
+    pub fn zip<U>(self, other: Sides<U>) -> Sides<(T, U)> {
+        Sides { audio: self.audio.zip(other.audio), lyrics: self.lyrics.zip(other.lyrics) }
+    }
+
+    /// Converts each side that is there, unless that fails.
+    pub fn try_map<U, E>(self, mut convert: impl FnMut(T) -> Result<U, E>) -> Result<Sides<U>, E> {
+        Ok(Sides {
+            audio: self.audio.map(&mut convert).transpose()?,
+            lyrics: self.lyrics.map(convert).transpose()?,
+        })
+    }
+
     /// The audio and then the lyrics.
     pub fn both(self) -> [Option<T>; 2] {
         [self.audio, self.lyrics]
@@ -79,13 +106,15 @@ impl<T> Sides<T> {
 pub struct Head {
     /// Its name, such as `mood`.
     pub name: String,
+    /// How its scores relate.
+    pub kind: LabelKind,
     /// Its labels.
     pub classes: Vec<String>,
     /// Gives valence and energy, if the classes are the four quadrants.
     pub plane: Option<Plane>,
 }
 
-/// A probability for each class.
+/// A score for each class.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Prediction {
     /// From everything that the song has.
@@ -97,7 +126,7 @@ pub struct Prediction {
 /// A classifier, and the label sets that it answers.
 #[derive(Clone, Debug)]
 pub struct Model {
-    /// `builtin`, or the path that it was loaded from.
+    /// `builtin`, `large`, or the path that it was loaded from.
     pub name: String,
     /// The label sets, the main one first.
     pub heads: Vec<Head>,
@@ -112,7 +141,18 @@ pub struct Model {
 }
 
 impl Model {
-    /// The model inside the binary, parsed on first use.
+    /// The most accurate model. Its own part is inside the binary, and its encoders are downloaded
+    /// on first use, or by [`Self::fetch_encoders`].
+    pub fn large() -> &'static Self {
+        static LARGE: LazyLock<Model> = LazyLock::new(|| {
+            let bytes = include_bytes!("../../models/large.safetensors");
+            Model::from_bytes(bytes, "large")
+                .expect("a test checks that the large model is current")
+        });
+        &LARGE
+    }
+
+    /// The model that is wholly inside the binary, parsed on first use.
     pub fn builtin() -> &'static Self {
         static BUILTIN: LazyLock<Model> = LazyLock::new(|| {
             let bytes = include_bytes!("../../models/builtin.safetensors");
@@ -132,9 +172,26 @@ impl Model {
         self.classifier.audio_features()
     }
 
-    /// Whether lyrics with these words, in this language, can be scored.
-    pub fn can_read(&self, words: &[String], language: Option<Language>) -> bool {
-        self.uses(Modality::Lyrics)
-            && self.languages.admit(words, language, || self.classifier.coverage(words))
+    /// That, and whether it needs the samples too.
+    pub(crate) fn hearing(&self) -> (AudioFeatures, bool) {
+        (self.audio_features(), self.embedders().audio.is_some())
+    }
+
+    /// Its pretrained encoders.
+    pub fn embedders(&self) -> Sides<&Embedder> {
+        self.classifier.embedded().map(|embedded| &*embedded.embedder)
+    }
+
+    /// Checks the files of its encoders for these modalities, and downloads those that are missing.
+    pub fn fetch_encoders(
+        &self,
+        modalities: &[Modality],
+        hub: &Hub,
+        progress: &OnDownload<'_>,
+    ) -> Result<(), Error> {
+        for embedder in self.embedders().only(modalities).iter() {
+            embedder.fetch(hub, progress)?;
+        }
+        Ok(())
     }
 }

@@ -1,12 +1,13 @@
 //! Linear classifiers for each modality, and the stacking that joins them.
 
-use moodnet_audio::{Segment, mean_descriptors};
+use moodnet_audio::mean_descriptors;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Classify, Features, Linear, LyricsEncoder, Prediction, Scaler, Sides, argmax, softmax,
+    Classify, Embedded, Features, Heard, Linear, LyricsEncoder, Passage, Prediction, Scaler, Sides,
+    argmax, softmax,
 };
-use crate::Error;
+use crate::{Error, LabelKind};
 
 const REPORTED_WORDS: usize = 6;
 /// Words that over half of all songs have, such as "the", explain nothing.
@@ -41,7 +42,8 @@ impl StackInput {
 /// One modality's classifier for one label set.
 #[derive(Clone, Debug)]
 pub struct Side {
-    /// The stacking folds' models, whose outputs are averaged.
+    /// The stacking folds' models, whose outputs are averaged. Independent labels and quantities
+    /// may share fewer outputs than there are of them.
     pub members: Vec<Linear>,
     /// What they pass on.
     pub output: StackInput,
@@ -50,15 +52,16 @@ pub struct Side {
 }
 
 impl Side {
-    fn logits(&self, features: &Features) -> Vec<f32> {
-        let mut mean = vec![0.0; self.calibration.bias.len()];
+    /// Calibrated logits or, for quantities, their values.
+    fn outputs(&self, kind: LabelKind, features: &Features) -> Vec<f32> {
+        let mut mean = vec![0.0; self.calibration.weights.len() / self.calibration.bias.len()];
         for member in &self.members {
-            let output = self.output.of(member.logits(features.iter().copied()));
+            let output = self.output.of(apply(member, kind, features.iter().copied()));
             mean.iter_mut()
                 .zip(output)
                 .for_each(|(mean, value)| *mean += value / self.members.len() as f32);
         }
-        self.calibration.logits((0..).zip(mean))
+        apply(&self.calibration, kind, (0..).zip(mean))
     }
 
     /// How much a unit of `input` favours `class` over the others.
@@ -68,9 +71,15 @@ impl Side {
     }
 }
 
+fn apply(layer: &Linear, kind: LabelKind, inputs: impl Iterator<Item = (u32, f32)>) -> Vec<f32> {
+    if kind == LabelKind::One { layer.logits(inputs) } else { layer.outputs(inputs) }
+}
+
 /// Scores one label set.
 #[derive(Clone, Debug)]
 pub struct Stack {
+    /// How its outputs become scores.
+    pub kind: LabelKind,
     /// A classifier for each modality that it was trained on.
     pub sides: Sides<Side>,
     /// From the audio and then the lyrics logits to fused logits.
@@ -81,19 +90,22 @@ impl Stack {
     /// `None` if the song has no modality that this stack knows.
     pub fn predict(&self, features: &Sides<Features>) -> Option<Prediction> {
         let logits = |side: &Option<Side>, features: &Option<Features>| {
-            Some(side.as_ref()?.logits(features.as_ref()?))
+            Some(side.as_ref()?.outputs(self.kind, features.as_ref()?))
         };
         let audio = logits(&self.sides.audio, &features.audio);
         let lyrics = logits(&self.sides.lyrics, &features.lyrics);
+        let scores = |outputs: &[f32]| self.kind.scores(outputs);
         let fused = match (&audio, &lyrics) {
-            (Some(audio), Some(lyrics)) => {
-                softmax(&self.fusion.logits((0..).zip(audio.iter().chain(lyrics).copied())))
-            }
-            (Some(only), None) | (None, Some(only)) => softmax(only),
+            (Some(audio), Some(lyrics)) => scores(&apply(
+                &self.fusion,
+                self.kind,
+                (0..).zip(audio.iter().chain(lyrics).copied()),
+            )),
+            (Some(only), None) | (None, Some(only)) => scores(only),
             (None, None) => return None,
         };
         let sides =
-            Sides { audio: audio.as_deref().map(softmax), lyrics: lyrics.as_deref().map(softmax) };
+            Sides { audio: audio.as_deref().map(scores), lyrics: lyrics.as_deref().map(scores) };
         Some(Prediction { fused, sides })
     }
 }
@@ -105,28 +117,52 @@ pub struct Stacked {
     pub audio: Option<Scaler>,
     /// Encodes lyrics. `None` if no stack reads them.
     pub lyrics: Option<LyricsEncoder>,
+    /// Pretrained encoders, whose inputs come after the others.
+    pub embedded: Sides<Embedded>,
     /// In the order of the heads.
     pub stacks: Vec<Stack>,
+}
+
+impl Stacked {
+    /// The classifiers' input for a song's mean descriptors and its embedding, if they listen.
+    pub fn audio_inputs(&self, descriptors: &[f32], embedding: &[f32]) -> Option<Features> {
+        let mut inputs = self.audio.as_ref()?.encode_with_sizes(descriptors);
+        if let Some(embedded) = &self.embedded.audio {
+            inputs.extend(embedded.encode(embedding, inputs.len()));
+        }
+        Some(inputs)
+    }
+
+    /// The same for some words, their song's shape and their embedding, if they read.
+    pub fn lyrics_inputs(
+        &self,
+        words: &[String],
+        song_shape: &[f32],
+        embedding: &[f32],
+    ) -> Option<Features> {
+        let encoder = self.lyrics.as_ref()?;
+        let mut inputs = encoder.encode(words, song_shape);
+        if let Some(embedded) = &self.embedded.lyrics {
+            inputs.extend(embedded.encode(embedding, encoder.width()));
+        }
+        Some(inputs)
+    }
 }
 
 impl Classify for Stacked {
     type Lyrics = Features;
 
-    fn encode_lyrics(
-        &self,
-        lines: &[Vec<String>],
-        song_shape: &[f32],
-    ) -> Result<Option<Features>, Error> {
-        Ok(self.lyrics.as_ref().map(|encoder| encoder.encode_passage(&lines.concat(), song_shape)))
+    fn encode_lyrics(&self, passage: Passage<'_>) -> Result<Option<Features>, Error> {
+        Ok(self.lyrics_inputs(&passage.lines.concat(), passage.song_shape, passage.embedding))
     }
 
     fn predict(
         &self,
-        segments: &[Segment],
+        Heard { segments, embedding }: Heard<'_>,
         lyrics: Option<&Features>,
     ) -> Result<Vec<Option<Prediction>>, Error> {
-        let scaler = self.audio.as_ref().filter(|_| !segments.is_empty());
-        let audio = scaler.map(|scaler| scaler.encode_with_sizes(&mean_descriptors(segments)));
+        let descriptors = (!segments.is_empty()).then(|| mean_descriptors(segments));
+        let audio = descriptors.and_then(|descriptors| self.audio_inputs(&descriptors, embedding));
         let features = Sides { audio, lyrics: lyrics.cloned() };
         Ok(self.stacks.iter().map(|stack| stack.predict(&features)).collect())
     }
@@ -134,8 +170,12 @@ impl Classify for Stacked {
     /// The words that pull hardest towards the lyrics' best label in the first set that reads them.
     fn strongest_words(&self, lyrics: &Features) -> Option<Vec<String>> {
         let vocabulary = &self.lyrics.as_ref()?.vocabulary;
-        let side = self.stacks.iter().find_map(|stack| stack.sides.lyrics.as_ref())?;
-        let best = argmax(&side.logits(lyrics));
+        let side = self
+            .stacks
+            .iter()
+            .filter(|stack| stack.kind == LabelKind::One)
+            .find_map(|stack| stack.sides.lyrics.as_ref())?;
+        let best = argmax(&side.outputs(LabelKind::One, lyrics));
         let is_telling = |word: u32| {
             vocabulary.idf().get(word as usize).is_some_and(|idf| *idf >= MIN_REPORTED_IDF)
         };

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use candle_core::Tensor;
-use moodnet_audio::Segment;
+
 use moodnet_lyrics::WordVectors;
 
 use super::{Network, Pass, finite_rows, input};
 use crate::Error;
-use crate::model::{Classify, Prediction, Views, softmax};
+use crate::model::{Classify, Heard, Passage, Prediction, Views, softmax};
 
 /// More windows in one pass take more memory and save no time.
 const WINDOWS_AT_ONCE: usize = 4;
@@ -74,16 +74,16 @@ impl NetworkClassifier {
 impl Classify for NetworkClassifier {
     type Lyrics = Vec<f32>;
 
-    fn encode_lyrics(&self, lines: &[Vec<String>], _: &[f32]) -> Result<Option<Vec<f32>>, Error> {
-        Ok(self.grid(lines))
+    fn encode_lyrics(&self, passage: Passage<'_>) -> Result<Option<Vec<f32>>, Error> {
+        Ok(self.grid(passage.lines))
     }
 
     fn predict(
         &self,
-        segments: &[Segment],
+        sound: Heard<'_>,
         grid: Option<&Vec<f32>>,
     ) -> Result<Vec<Option<Prediction>>, Error> {
-        let windows = self.windows(segments.iter().map(|segment| &segment.values[..]));
+        let windows = self.windows(sound.segments.iter().map(|segment| &segment.values[..]));
         Ok(self.predict_song(&windows, grid.map(Vec::as_slice))?.into_iter().map(Some).collect())
     }
 }

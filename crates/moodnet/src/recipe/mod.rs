@@ -1,5 +1,6 @@
 //! A method as a small TOML file: its features, classifiers, fusion and training settings.
 
+mod encoder;
 mod fused;
 mod named;
 mod network;
@@ -13,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use toml::Table;
 
 use crate::Error;
-use crate::model::Modality;
+use crate::model::{Modality, Sides};
+pub use encoder::*;
 pub use fused::*;
 pub use named::{EXPERIMENTS, NAMED};
 pub use network::*;
@@ -161,6 +163,17 @@ impl Recipe {
                 Some(AudioFeatures::Clips(clips.clips()))
             }
             Method::Fused(fused) => fused.members.audio.audio_features(),
+        }
+    }
+
+    /// Its own pretrained encoders, without those of its members.
+    pub fn encoders(&self) -> Sides<EncoderChoice<'_>> {
+        match &self.method {
+            Method::Stacking(StackingRecipe { encoders, .. })
+            | Method::Shallow(ShallowRecipe { encoders, .. }) => {
+                encoders.choices().only(&self.modalities)
+            }
+            _ => Sides::default(),
         }
     }
 

@@ -9,7 +9,7 @@ macro_rules! recipes {
 /// Each recipe's name and text. With `-audio` or `-lyrics` after its name, one that is not a
 /// fusion uses only that modality.
 pub const NAMED: &[(&str, &str)] = recipes!(
-    "": ["builtin", "audio-only", "lyrics-only", "moodnet-3", "moodnet-4", "moodnet-5"],
+    "": ["builtin", "large", "audio-only", "lyrics-only", "moodnet-3", "moodnet-4", "moodnet-5"],
     "chen-li/": [
         "combined", "cnn", "lstm", "cnn-lstm", "svm", "forest", "svm-30s", "svm-15s", "svm-voice",
         "svm-tf-idf", "stacking", "stacking-probabilities", "decision", "line-voting", "lfsm"

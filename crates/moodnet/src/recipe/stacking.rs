@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_FOLDS, first_broken};
+use super::{EncodersRecipe, MAX_FOLDS, first_broken};
 use crate::model::StackInput;
 
 /// A classifier for each modality, and their fusion.
@@ -15,6 +15,10 @@ pub struct StackingRecipe {
     pub audio: AudioRecipe,
     /// The lyrics classifier.
     pub lyrics: LyricsRecipe,
+    /// Pretrained encoders, whose embeddings join the other features.
+    pub encoders: EncodersRecipe,
+    /// The learner of independent labels and of quantities.
+    pub ridge: RidgeRecipe,
     /// How they are combined.
     pub fusion: FusionRecipe,
     /// Settings for every classifier.
@@ -59,6 +63,18 @@ pub struct LyricsRecipe {
     pub vector_weight: f32,
     /// The size of the text's shape, likewise.
     pub shape_weight: f32,
+}
+
+/// The `[ridge]` table.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct RidgeRecipe {
+    /// The L2 strengths to choose from, for rows of length 1.
+    pub penalties: Vec<f64>,
+    /// The most outputs that a set's independent labels share.
+    pub rank: usize,
+    /// The size of the other label sets' outputs as features, where the features have size 1.
+    pub hint_weight: f64,
 }
 
 /// The `[fusion]` table.
@@ -123,7 +139,8 @@ pub enum FusionMethod {
 
 impl StackingRecipe {
     pub(super) fn check(&self) -> Result<(), &'static str> {
-        let Self { audio, lyrics, fusion, .. } = self;
+        let Self { audio, lyrics, encoders, ridge, fusion, .. } = self;
+        encoders.check()?;
         let are_penalties = |values: &[f64]| {
             (1..=32).contains(&values.len())
                 && values.iter().all(|value| (1e-9..=1e9).contains(value))
@@ -132,12 +149,15 @@ impl StackingRecipe {
             audio.distance_weight.into(),
             lyrics.vector_weight.into(),
             lyrics.shape_weight.into(),
+            ridge.hint_weight,
             fusion.audio_weight,
             fusion.lyrics_weight,
         ];
         first_broken(&[
             (
-                are_penalties(&audio.penalties) && are_penalties(&lyrics.penalties),
+                [&audio.penalties, &lyrics.penalties, &ridge.penalties]
+                    .iter()
+                    .all(|values| are_penalties(values)),
                 "`penalties` must list 1 to 32 numbers from 1e-9 to 1e9",
             ),
             (
@@ -145,6 +165,13 @@ impl StackingRecipe {
                 "each weight must be from 0 to 100",
             ),
             ((2..=MAX_FOLDS).contains(&fusion.folds), "`fusion.folds` must be from 2 to 20"),
+            ((1..=64).contains(&ridge.rank), "`ridge.rank` must be from 1 to 64"),
+            (
+                (audio.features != AudioFeatures::Npy || encoders.choices().audio.is_none())
+                    && (lyrics.features != LyricsFeatures::Npy
+                        || encoders.choices().lyrics.is_none()),
+                "a side with `npy` features takes no encoder",
+            ),
             (self.training.epochs > 0, "`training.epochs` must be at least 1"),
         ])
     }

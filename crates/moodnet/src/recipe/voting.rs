@@ -3,7 +3,7 @@
 use moodnet_audio::{Clips, Source};
 use serde::{Deserialize, Serialize};
 
-use super::{LoopRecipe, MAX_FOLDS, first_broken};
+use super::{EncodersRecipe, LoopRecipe, MAX_FOLDS, first_broken};
 use crate::voting::{CombinedArchitecture, CombinedLayers, TextSize, Vote};
 
 /// A support vector machine or a random forest on 1D features.
@@ -14,6 +14,8 @@ pub struct ShallowRecipe {
     pub clips: ClipRecipe,
     /// What it reads.
     pub words: WordRecipe,
+    /// Its pretrained encoders.
+    pub encoders: EncodersRecipe,
     /// What it is.
     pub classifier: ShallowSettings,
 }
@@ -137,8 +139,12 @@ impl WordRecipe {
 impl ShallowRecipe {
     pub(super) fn check(&self, listens: bool) -> Result<(), &'static str> {
         let ShallowSettings { cost, gamma, trees, by_line, folds, .. } = self.classifier;
-        check_clips(self.clips.clips()).and(self.words.check())?;
+        check_clips(self.clips.clips()).and(self.words.check()).and(self.encoders.check())?;
         first_broken(&[
+            (
+                !by_line || self.encoders.choices().lyrics.is_none(),
+                "`classifier.by_line` takes no encoder, which reads the whole lyrics",
+            ),
             ((1e-3..=1e3).contains(&cost), "`classifier.cost` must be from 0.001 to 1,000"),
             ((1e-4..=1e3).contains(&gamma), "`classifier.gamma` must be from 0.0001 to 1,000"),
             ((1..=5000).contains(&trees), "`classifier.trees` must be from 1 to 5,000"),

@@ -6,7 +6,7 @@ use moodnet_audio::{CLIP_DESCRIPTORS, CLIP_FLOOR_DB, Clips, TILE_SIDE};
 use moodnet_lyrics::{Vocabulary, WordVectors};
 
 use super::TextSize;
-use crate::model::{Features, Scaler};
+use crate::model::{Embedded, Features, Scaler, Sides};
 use crate::network::input::{coverage, line_vectors};
 
 /// A tile has the levels, their change from frame to frame, and the change of that.
@@ -31,12 +31,16 @@ pub struct Encoder {
     pub by_line: bool,
     /// The vectors of a network that reads.
     pub vectors: Option<Arc<WordVectors>>,
+    /// The pretrained encoders of a machine or a forest.
+    pub embedded: Sides<Embedded>,
+    /// About how long the audio's embedding is in a row, and the lyrics'.
+    pub embedding_sizes: [f32; 2],
 }
 
 impl Encoder {
     /// The number of columns in a row.
     pub fn width(&self) -> usize {
-        self.first_term() + self.terms.as_ref().map_or(0, |terms| terms.words().len())
+        self.first_embedded() + self.embedded.iter().map(Embedded::width).sum::<usize>()
     }
 
     /// The words of each text that is judged: all the lines as one, or each alone.
@@ -56,6 +60,24 @@ impl Encoder {
         let terms = self.terms.iter().zip(words).flat_map(|(terms, words)| terms.tf_idf(words));
         let terms = terms.map(|(term, weight)| (self.first_term() as u32 + term, weight));
         (0..).zip(descriptors.map(|value| value * scale)).chain(terms).collect()
+    }
+
+    /// The same, and then the embedding of the whole song for each side that is given.
+    pub fn full_row(
+        &self,
+        clip: Option<&[f32]>,
+        words: Option<&[String]>,
+        embeddings: [&[f32]; 2],
+    ) -> Features {
+        let (mut row, mut first) = (self.row(clip, words), self.first_embedded());
+        for (side, is_given) in [clip.is_some(), words.is_some()].into_iter().enumerate() {
+            let Some(embedded) = self.embedded.as_ref().both()[side] else { continue };
+            let scale = self.embedding_sizes[side] / (embedded.width() as f32).sqrt();
+            let inputs = embedded.encode(embeddings[side], first).filter(|_| is_given);
+            row.extend(inputs.map(|(column, value)| (column, scale * value)));
+            first += embedded.width();
+        }
+        row
     }
 
     /// A network's input for a clip: its 1D features, and then `[tiles, frames, bands, 3]`.
@@ -108,6 +130,10 @@ impl Encoder {
     pub fn coverage(&self, words: &[String]) -> f32 {
         let of_terms = || self.terms.as_ref().map_or(0.0, |terms| terms.coverage(words));
         self.vectors.as_ref().map_or_else(of_terms, |vectors| coverage(words, vectors))
+    }
+
+    fn first_embedded(&self) -> usize {
+        self.first_term() + self.terms.as_ref().map_or(0, |terms| terms.words().len())
     }
 
     fn first_term(&self) -> usize {

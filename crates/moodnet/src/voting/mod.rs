@@ -5,11 +5,12 @@ mod encoder;
 mod forest;
 mod svm;
 
-use moodnet_audio::Segment;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::model::{Classify, Features, Prediction, Sides, Views, argmax, softmax};
+use crate::model::{
+    Classify, Features, Heard, Passage, Prediction, Sides, Views, argmax, mean_row, softmax,
+};
 use crate::network::finite_rows;
 pub use combined::{Combined, CombinedArchitecture, CombinedLayers, Part, Pooling, TextSize};
 pub use encoder::Encoder;
@@ -30,10 +31,7 @@ pub enum Vote {
 impl Vote {
     /// The song's scores, from one or more voters' probabilities.
     pub fn count(self, voters: &[&[f32]]) -> Vec<f32> {
-        let mean = |class: usize| {
-            voters.iter().map(|scores| scores[class]).sum::<f32>() / voters.len() as f32
-        };
-        let mut scores: Vec<f32> = (0..voters[0].len()).map(mean).collect();
+        let mut scores = mean_row(voters);
         if self == Self::Labels {
             let mut tally = scores.clone();
             for voter in voters {
@@ -71,21 +69,23 @@ pub struct Voting {
 }
 
 impl Voting {
-    /// Each head's prediction, from the values of a song's clips and its words by line. Empty if
-    /// it uses neither.
+    /// Each head's prediction, from the values of a song's clips, its words by line and its two
+    /// embeddings. Empty if it uses neither side.
     pub fn predict_song(
         &self,
         clips: &[&[f32]],
         lines: Option<&[Vec<String>]>,
+        embeddings: [&[f32]; 2],
     ) -> Result<Vec<Prediction>, Error> {
         let clips = if self.encoder.audio.is_some() { clips } else { &[] };
         let texts = lines.map_or(Vec::new(), |lines| self.encoder.texts(lines));
         let Some(views) = Views::new(clips.len(), texts.len()) else { return Ok(Vec::new()) };
         let rows = || -> Vec<Features> {
             let row = |pick: &Sides<usize>| {
-                self.encoder.row(
+                self.encoder.full_row(
                     pick.audio.map(|clip| clips[clip]),
                     pick.lyrics.map(|text| &texts[text][..]),
+                    embeddings,
                 )
             };
             views.picks.iter().map(row).collect()
@@ -136,23 +136,27 @@ impl Voting {
 }
 
 impl Classify for Voting {
-    type Lyrics = Vec<Vec<String>>;
+    /// The words by line, and the embedding.
+    type Lyrics = (Vec<Vec<String>>, Vec<f32>);
 
-    fn encode_lyrics(
-        &self,
-        lines: &[Vec<String>],
-        _: &[f32],
-    ) -> Result<Option<Self::Lyrics>, Error> {
-        Ok(self.encoder.terms.as_ref().map(|_| lines.to_vec()))
+    fn encode_lyrics(&self, passage: Passage<'_>) -> Result<Option<Self::Lyrics>, Error> {
+        Ok(self
+            .encoder
+            .terms
+            .as_ref()
+            .map(|_| (passage.lines.to_vec(), passage.embedding.to_vec())))
     }
 
     fn predict(
         &self,
-        segments: &[Segment],
-        lines: Option<&Self::Lyrics>,
+        sound: Heard<'_>,
+        lyrics: Option<&Self::Lyrics>,
     ) -> Result<Vec<Option<Prediction>>, Error> {
-        let clips: Vec<&[f32]> = segments.iter().map(|segment| &segment.values[..]).collect();
-        Ok(self.predict_song(&clips, lines.map(Vec::as_slice))?.into_iter().map(Some).collect())
+        let clips: Vec<&[f32]> = sound.segments.iter().map(|segment| &segment.values[..]).collect();
+        let (lines, embedding) =
+            lyrics.map(|(lines, embedding)| (&lines[..], &embedding[..])).unzip();
+        let embeddings = [sound.embedding, embedding.unwrap_or_default()];
+        Ok(self.predict_song(&clips, lines, embeddings)?.into_iter().map(Some).collect())
     }
 }
 

@@ -43,11 +43,10 @@ pub(super) fn write(
         };
         members.iter().enumerate().map(write).collect()
     };
-    header.fused = Some(FusedHeader {
-        joints,
-        audio: side("audio", &fused.audio)?,
-        lyrics: side("lyrics", &fused.lyrics)?,
-    });
+    let (audio, lyrics) = (side("audio", &fused.audio)?, side("lyrics", &fused.lyrics)?);
+    header.format =
+        audio.iter().chain(&lyrics).map(|member| member.format).fold(header.format, u32::max);
+    header.fused = Some(FusedHeader { joints, audio, lyrics });
     writer.prefix.clear();
     Ok(())
 }
@@ -59,7 +58,9 @@ pub(super) fn read(
 ) -> Result<Fused, String> {
     const MISFIT: &str = "the model is damaged: its members do not fit it";
     let has_same_labels = |set: &LabelSet| {
-        header.label_sets.iter().all(|outer| outer.name != set.name || outer.classes == set.classes)
+        header.label_sets.iter().all(|outer| {
+            outer.name != set.name || (outer.kind, &outer.classes) == (set.kind, &set.classes)
+        })
     };
     let side = |name: &str, headers: &[Header], other: Modality| -> Result<Vec<Model>, String> {
         let fits = |member: &Header| {

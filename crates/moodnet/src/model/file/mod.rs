@@ -1,5 +1,6 @@
 //! The model file: safetensors, with a JSON description in its header. See `docs/formats.md`.
 
+mod embedded;
 mod fused;
 mod network;
 mod stacked;
@@ -18,14 +19,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{Classifier, Head, Languages, Model, Plane, QUADRANTS, Sides};
 use crate::network::Architecture;
-use crate::{Error, write_whole};
+use crate::{Error, LabelKind, write_whole};
 pub use tensors::MAX_WEIGHT;
 use tensors::{Reader, Writer};
 
 /// A model gets the earliest format that can hold it.
 const STACKED_FORMAT: u32 = 1;
 const NETWORK_FORMAT: u32 = 2;
-const LATEST_FORMAT: u32 = 3;
+const VOTING_FORMAT: u32 = 3;
+/// For a model with a pretrained encoder, or a label set of another kind than one.
+const LATEST_FORMAT: u32 = 4;
 const HEADER_KEY: &str = "moodnet";
 const MAX_FILE_BYTES: u64 = 4 << 30;
 
@@ -48,6 +51,8 @@ struct Header {
     /// The prefix of the member whose word vectors this one shares.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     vectors_of: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    encoders: Option<Sides<embedded::EncoderHeader>>,
     label_sets: Vec<LabelSet>,
     languages: Vec<String>,
     provenance: serde_json::Value,
@@ -58,13 +63,20 @@ struct Header {
 #[derive(Deserialize, Serialize)]
 struct LabelSet {
     name: String,
+    #[serde(default, skip_serializing_if = "is_one")]
+    kind: LabelKind,
     classes: Vec<String>,
     sides: Sides<stacked::SideHeader>,
     plane: Option<Plane>,
 }
 
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_one(kind: &LabelKind) -> bool {
+    *kind == LabelKind::One
+}
+
 impl Model {
-    /// Reads a model file. This runs no code and needs no other file.
+    /// Reads a model file. This runs no code, and reads none of the encoders that it may name.
     pub fn load(path: &Path) -> Result<Self, Error> {
         let bytes = read_model_bytes(path).map_err(|cause| Error::file(path, cause))?;
         Self::from_bytes(&bytes, &path.to_string_lossy()).map_err(|cause| Error::file(path, cause))
@@ -87,23 +99,30 @@ impl Model {
     }
 
     fn to_tensors(&self, writer: &mut Writer) -> candle_core::Result<Header> {
-        let label_set = |Head { name, classes, plane }| LabelSet {
+        let label_set = |Head { name, kind, classes, plane }| LabelSet {
             name,
+            kind,
             classes,
             sides: Sides::default(),
             plane,
         };
         let mut header = Header {
             format: match self.classifier {
+                _ if self.embedders().iter().next().is_some()
+                    || !self.heads.iter().all(|head| is_one(&head.kind)) =>
+                {
+                    LATEST_FORMAT
+                }
                 Classifier::Stacked(_) => STACKED_FORMAT,
                 Classifier::Network(_) => NETWORK_FORMAT,
-                Classifier::Voting(_) | Classifier::Fused(_) => LATEST_FORMAT,
+                Classifier::Voting(_) | Classifier::Fused(_) => VOTING_FORMAT,
             },
             features: Sides::default(),
             network: None,
             voting: None,
             fused: None,
             vectors_of: None,
+            encoders: None,
             label_sets: self.heads.iter().cloned().map(label_set).collect(),
             languages: self.languages.0.clone(),
             provenance: self.provenance.clone(),
@@ -150,6 +169,7 @@ impl Model {
         };
         let head = |set: &LabelSet| Head {
             name: set.name.clone(),
+            kind: set.kind,
             classes: set.classes.clone(),
             plane: set.plane.clone(),
         };
@@ -211,8 +231,12 @@ impl Header {
         if self.label_sets.is_empty() {
             return Err("the model has no labels".into());
         }
-        let is_wrong = |set: &&LabelSet| {
-            set.classes.len() < 2 || (set.plane.is_some() && set.classes != QUADRANTS)
+        let is_stacked = self.network.is_none() && self.voting.is_none() && self.fused.is_none();
+        let is_wrong = |set: &&LabelSet| match set.kind {
+            LabelKind::One => {
+                set.classes.len() < 2 || (set.plane.is_some() && set.classes != QUADRANTS)
+            }
+            _ => set.classes.is_empty() || set.plane.is_some() || !is_stacked,
         };
         if let Some(set) = self.label_sets.iter().find(is_wrong) {
             return Err(format!("the model is damaged: `{}` has the wrong labels", set.name));

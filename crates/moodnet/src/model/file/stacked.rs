@@ -4,16 +4,23 @@ use moodnet_audio::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION};
 use moodnet_lyrics::{SHAPE_COUNT, TEXT_VERSION, Vocabulary};
 use serde::{Deserialize, Serialize};
 
-use super::{Header, LabelSet, Reader, Writer};
-use crate::model::{Linear, LyricsEncoder, Scaler, Side, Sides, Stack, StackInput, Stacked};
+use super::{Header, LabelSet, Reader, Writer, embedded};
+use crate::LabelKind;
+use crate::model::{
+    Embedded, Linear, LyricsEncoder, Scaler, Side, Sides, Stack, StackInput, Stacked,
+};
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 pub(super) struct SideHeader {
     members: usize,
     output: StackInput,
+    /// Each member's number of outputs, where it is not the number of labels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rank: Option<usize>,
 }
 
 pub(super) fn write(stacked: &Stacked, header: &mut Header, writer: &mut Writer) {
+    embedded::write(&stacked.embedded, header, writer);
     if let Some(scaler) = &stacked.audio {
         header.features.audio = Some(DESCRIPTOR_VERSION);
         writer.scaler("audio", scaler);
@@ -24,7 +31,7 @@ pub(super) fn write(stacked: &Stacked, header: &mut Header, writer: &mut Writer)
         writer.scaler("lyrics.shape", &lyrics.shape);
         writer.row("lyrics.idf", lyrics.vocabulary.idf());
     }
-    for (index, (set, Stack { sides, fusion })) in
+    for (index, (set, Stack { sides, fusion, .. })) in
         header.label_sets.iter_mut().zip(&stacked.stacks).enumerate()
     {
         writer.linear(&format!("labels.{index}.fusion"), fusion);
@@ -51,13 +58,16 @@ pub(super) fn read(header: &Header, reader: &Reader<'_>) -> Result<Stacked, Stri
         Ok::<_, String>(LyricsEncoder { vocabulary: Vocabulary::new(words, idf), shape })
     });
     let lyrics = lyrics.transpose()?;
+    let embedded = embedded::read(header, reader)?;
+    let [heard, read] =
+        embedded.as_ref().map(Embedded::width).both().map(Option::unwrap_or_default);
     let widths = Sides {
-        audio: audio.as_ref().map(|_| 2 * DESCRIPTOR_COUNT),
-        lyrics: lyrics.as_ref().map(LyricsEncoder::width),
+        audio: audio.as_ref().map(|_| 2 * DESCRIPTOR_COUNT + heard),
+        lyrics: lyrics.as_ref().map(|encoder| encoder.width() + read),
     };
     let sets = header.label_sets.iter().enumerate();
     let stacks = sets.map(|(index, set)| reader.stack(&format!("labels.{index}"), set, widths));
-    Ok(Stacked { stacks: stacks.collect::<Result<_, _>>()?, audio, lyrics })
+    Ok(Stacked { stacks: stacks.collect::<Result<_, _>>()?, audio, lyrics, embedded })
 }
 
 impl Writer {
@@ -76,7 +86,12 @@ impl Writer {
             self.linear(&format!("{name}.{index}"), member);
         }
         self.linear(&format!("{name}.calibration"), &side.calibration);
-        SideHeader { members: side.members.len(), output: side.output }
+        let rank = side.members.first().map(|member| member.bias.len());
+        SideHeader {
+            members: side.members.len(),
+            output: side.output,
+            rank: rank.filter(|rank| *rank != side.calibration.bias.len()),
+        }
     }
 }
 
@@ -102,18 +117,23 @@ impl Reader<'_> {
         let classes = set.classes.len();
         let side = |modality: &str, header: Option<SideHeader>, width: Option<usize>| {
             let Some((header, width)) = header.zip(width) else { return Ok::<_, String>(None) };
-            let member = |index| self.linear(&format!("{name}.{modality}.{index}"), width, classes);
+            let rank = header
+                .rank
+                .filter(|rank| *rank > 0 && set.kind != LabelKind::One)
+                .unwrap_or(classes);
+            let member = |index| self.linear(&format!("{name}.{modality}.{index}"), width, rank);
             Ok(Some(Side {
                 members: (0..header.members).map(member).collect::<Result<_, _>>()?,
                 output: header.output,
                 calibration: self.linear(
                     &format!("{name}.{modality}.calibration"),
-                    classes,
+                    rank,
                     classes,
                 )?,
             }))
         };
         Ok(Stack {
+            kind: set.kind,
             sides: Sides {
                 audio: side("audio", set.sides.audio, widths.audio)?,
                 lyrics: side("lyrics", set.sides.lyrics, widths.lyrics)?,

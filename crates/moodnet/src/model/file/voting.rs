@@ -4,11 +4,13 @@ use moodnet_audio::{CLIP_DESCRIPTORS, CLIP_VERSION, Clips};
 use moodnet_lyrics::{TEXT_VERSION, Vocabulary};
 use serde::{Deserialize, Serialize};
 
-use super::{Header, Reader, Writer, network};
+use super::{Header, Reader, Writer, embedded, network};
 use crate::recipe::check_clips;
 use crate::voting::{
     Combined, CombinedArchitecture, Encoder, Forest, Node, SupportVector, Svm, Vote, Voter, Voting,
 };
+
+const SIZES: &str = "embedding_sizes";
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct VotingHeader {
@@ -33,7 +35,11 @@ pub(super) fn write(
     header: &mut Header,
     writer: &mut Writer,
 ) -> candle_core::Result<()> {
-    let Encoder { audio, terms, by_line, vectors } = &voting.encoder;
+    let Encoder { audio, terms, by_line, vectors, embedded, embedding_sizes } = &voting.encoder;
+    embedded::write(embedded, header, writer);
+    if header.encoders.is_some() {
+        writer.row(SIZES, embedding_sizes);
+    }
     if let Some((_, scaler)) = audio {
         header.features.audio = Some(CLIP_VERSION);
         writer.scaler("audio", scaler);
@@ -82,11 +88,14 @@ pub(super) fn read(
         let words: Vec<String> = terms.lines().map(String::from).collect();
         reader.floats("lyrics.idf", &[words.len()]).map(|idf| Vocabulary::new(words, idf))
     });
+    let sizes = header.encoders.as_ref().map(|_| reader.floats(SIZES, &[2])).transpose()?;
     let mut encoder = Encoder {
         audio: audio.transpose()?,
         terms: terms.transpose()?,
         by_line: own.by_line,
         vectors: None,
+        embedded: embedded::read(header, reader)?,
+        embedding_sizes: sizes.map_or([0.0; 2], |sizes| [sizes[0], sizes[1]]),
     };
     let classes = header.class_counts();
     let sets =
@@ -103,6 +112,7 @@ pub(super) fn read(
             architecture.check().map_err(damaged)?;
             let terms = encoder.terms.as_ref().map(|terms| terms.words().len());
             if own.by_line
+                || header.encoders.is_some()
                 || architecture.listens != encoder.audio.is_some()
                 || architecture.text.map(|text| text.terms) != terms
             {
