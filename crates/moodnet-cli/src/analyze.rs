@@ -17,9 +17,10 @@ pub fn run(arguments: &Analyze) -> anyhow::Result<Completion> {
     let inputs = expand_inputs(&arguments.files);
     let options =
         AnalyzeOptions { lyrics: lyrics_choice(arguments, &inputs)?, timeline: arguments.timeline };
-    let listens = inputs.iter().flatten().any(|path| !is_lyrics_file(path));
-    let modalities =
-        [listens.then_some(Modality::Audio), (!arguments.no_lyrics).then_some(Modality::Lyrics)];
+    let present = || inputs.iter().flatten().filter(|path| path.exists());
+    let listens = present().any(|path| !is_lyrics_file(path));
+    let reads = !arguments.no_lyrics && present().next().is_some();
+    let modalities = [listens.then_some(Modality::Audio), reads.then_some(Modality::Lyrics)];
     let model = models::load_ready(
         &arguments.model,
         &modalities.into_iter().flatten().collect::<Vec<_>>(),

@@ -57,7 +57,7 @@ pub fn evaluate(arguments: &Evaluate, words: &[OsString]) -> anyhow::Result<Comp
     arguments.report.iter().try_for_each(|path| Destination::Report.check(path))?;
     let (corpus, evaluations, completion) = match &arguments.model {
         Some(name) => {
-            let model = models::load_ready(name, &models::EVERY_MODALITY)?;
+            let model = models::load(name)?;
             let (corpus, completion) = learning.read(&Needs::of_model(&model))?;
             let evaluation = score_model(&model, &corpus, learning.seed, &progress::reporter())?;
             (corpus, vec![evaluation], completion)
@@ -92,6 +92,10 @@ fn score_methods(arguments: &Evaluate) -> anyhow::Result<(Corpus, Vec<Evaluation
         return Ok((corpus, Vec::new(), completion));
     };
     if let Some(songs) = arguments.songs_per_label {
+        anyhow::ensure!(
+            !corpus.label_sets.is_empty(),
+            "--songs-per-label needs a set of one label a song"
+        );
         splits.limit(&corpus, songs as usize, learning.seed);
     }
     if let Some(path) = &arguments.export_folds {
@@ -268,13 +272,16 @@ impl Learning {
                 Err(error) => print::error(&error.to_string()),
             }
         }
-        for Dataset { name, entries, absent, undecided, .. } in &datasets {
+        for Dataset { name, entries, absent, undecided, notes, .. } in &datasets {
             let more = [(absent, "are listed but not there"), (undecided, "have no clear label")];
             let more = more
                 .iter()
                 .filter(|(count, _)| **count > 0)
                 .map(|(count, why)| format!(" ({count} more {why})"));
             print::message(&format!("{name}: {} songs{}", entries.len(), more.collect::<String>()));
+            for note in notes {
+                print::message(&format!("{name}: {note}"));
+            }
         }
         if let Some(unknown) = options
             .label_sets
@@ -283,6 +290,7 @@ impl Learning {
         {
             anyhow::bail!("no data set has the label column `{unknown}`");
         }
+        needs.fetch_encoders(&datasets, &Hub::from_env(), &progress::downloads())?;
         let cache = self
             .cache
             .clone()

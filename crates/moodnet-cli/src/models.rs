@@ -12,7 +12,7 @@ use crate::arguments::{Models, ModelsAction};
 use crate::print::{self, models};
 use crate::{Completion, progress};
 
-pub const EVERY_MODALITY: [Modality; 2] = [Modality::Audio, Modality::Lyrics];
+const EVERY_MODALITY: [Modality; 2] = [Modality::Audio, Modality::Lyrics];
 
 pub fn run(arguments: &Models) -> anyhow::Result<Completion> {
     let (hub, mut completion) = (Hub::from_env(), Completion::Whole);
@@ -61,7 +61,8 @@ pub fn load_ready(name: &Path, modalities: &[Modality]) -> Result<Cow<'static, M
     Ok(model)
 }
 
-fn load(name: &Path) -> Result<Cow<'static, Model>, Error> {
+/// The same, without its encoders.
+pub fn load(name: &Path) -> Result<Cow<'static, Model>, Error> {
     match name.to_str() {
         Some("builtin") => Ok(Cow::Borrowed(Model::builtin())),
         Some("large") => Ok(Cow::Borrowed(Model::large())),

@@ -14,6 +14,8 @@ const ENGLISH_WORDS: &[&str] = &[
 ];
 /// They are about a third of English lyrics, and seldom under this share.
 const ENGLISH_SHARE: f32 = 0.17;
+/// Han, kana and Hangul syllables all come after it.
+const FIRST_EAST_ASIAN: char = '\u{2e80}';
 
 /// A language, as detected from text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +40,11 @@ impl Language {
         let (lang, is_certain) = if english.count() as f32 > ENGLISH_SHARE * words.len() as f32 {
             (Lang::Eng, true)
         } else {
+            // By their letters, a few English lines would outweigh a Chinese or Japanese song.
+            let is_east_asian =
+                |word: &&String| word.starts_with(|letter| letter >= FIRST_EAST_ASIAN);
+            let east_asian: Vec<String> = words.iter().filter(is_east_asian).cloned().collect();
+            let words = if east_asian.len() * 2 > words.len() { east_asian } else { words };
             let guess = whatlang::detect(&words.join(" "))?;
             // Lone letters, as text in a misjudged encoding has, are in no language.
             let lone_letters = words.iter().filter(|word| word.chars().count() == 1).count();

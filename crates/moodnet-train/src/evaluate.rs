@@ -117,6 +117,7 @@ pub(crate) struct Outcomes {
     pub classes: BTreeMap<usize, Vec<String>>,
     /// By graded set.
     graded: BTreeMap<Key, Vec<GradedOutcome>>,
+    runs: usize,
 }
 
 /// Scores a trained model. Each label set goes to the head that has most of its labels.
@@ -147,6 +148,14 @@ pub fn score_model(
                 set.name,
                 known.join("; ")
             ));
+        }
+    }
+    for set in &corpus.graded_sets {
+        if let Some(head) =
+            model.heads.iter().find(|head| head.name == set.name && head.kind != set.kind)
+        {
+            let (name, [found, wanted]) = (&set.name, [set.kind, head.kind].map(LabelKind::name));
+            notes.push(format!("`{name}` is of the kind {found} here and {wanted} in the model; try --label {name}={wanted}"));
         }
     }
     heads.extend(corpus.graded_heads(model));
@@ -188,6 +197,7 @@ impl Evaluation {
 impl Outcomes {
     /// Adds one model's answers for the songs at these positions.
     pub fn add(&mut self, corpus: &Corpus, songs: &[usize], repeat: usize, answers: &Answers) {
+        self.runs += 1;
         for (index, (set, answers)) in corpus.label_sets.iter().zip(answers).enumerate() {
             let Some(answers) = answers else { continue };
             self.classes.insert(index, answers.classes.clone());
@@ -231,6 +241,7 @@ impl Outcomes {
                         places.iter().map(|place| place.map_or(f32::NAN, |place| scores[place]));
                     let outcome = GradedOutcome {
                         group: example.group,
+                        run: self.runs,
                         labels: truth.iter().copied().zip(scores).collect(),
                     };
                     self.graded.entry((example.dataset, index, view)).or_default().push(outcome);

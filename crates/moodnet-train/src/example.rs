@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use moodnet::model::{Classifier, Modality, Sides};
 use moodnet::recipe::Method;
-use moodnet::{Error, Model, contain_panic};
+use moodnet::{Error, Hub, Model, OnDownload, contain_panic};
 use moodnet_audio::AudioFeatures;
 use moodnet_encoders::Embedder;
 use moodnet_lyrics::{Language, Lyrics, LyricsFinder, artist_tag};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::embedding::key_of;
-use crate::{Entry, FeatureCache, LyricsSource, OwnFeatures, Part, TrainError, Trainer};
+use crate::{Dataset, Entry, FeatureCache, LyricsSource, OwnFeatures, Part, TrainError, Trainer};
 
 /// One song.
 #[derive(Clone, Debug, Default)]
@@ -128,6 +128,26 @@ impl Needs {
         needs
     }
 
+    /// Checks or downloads now the encoders of the sides that these data sets have.
+    pub fn fetch_encoders(
+        &self,
+        datasets: &[Dataset],
+        hub: &Hub,
+        progress: &OnDownload<'_>,
+    ) -> Result<(), Error> {
+        let (entries, finder) =
+            (|| datasets.iter().flat_map(|dataset| &dataset.entries), LyricsFinder::default());
+        let has_side: [&dyn Fn(&Entry) -> bool; 2] = [&|entry| entry.audio.is_some(), &|entry| {
+            matches!(lyrics_of(entry, &finder), Ok(Some(_)))
+        }];
+        for (embedders, has_side) in self.embedders.iter().zip(has_side) {
+            for embedder in embedders.iter().filter(|_| entries().any(has_side)) {
+                embedder.fetch(hub, progress)?;
+            }
+        }
+        Ok(())
+    }
+
     fn add_embedders(&mut self, embedders: Sides<&Arc<Embedder>>) {
         for (known, new) in self.embedders.iter_mut().zip(embedders.both()) {
             let new = new.filter(|new| known.iter().all(|known| key_of(known) != key_of(new)));
@@ -177,7 +197,7 @@ impl SongReader<'_> {
                 contain_panic(path, || Ok(moodnet_audio::fingerprint(path).ok())).ok().flatten(),
             );
         }
-        match self.lyrics(entry) {
+        match lyrics_of(entry, &self.finder) {
             Ok(Some(lyrics)) => self.add_lyrics(&mut example, &lyrics)?,
             Ok(None) => {}
             Err(error) => errors.push(error),
@@ -229,19 +249,6 @@ impl SongReader<'_> {
         Ok(Ok(()))
     }
 
-    fn lyrics(&self, entry: &Entry) -> Result<Option<Lyrics>, Error> {
-        match (&entry.lyrics, &entry.audio) {
-            (LyricsSource::File(path), _) if !OwnFeatures::is_file(path) => {
-                Lyrics::read(path).map(Some).map_err(|error| Error::file(path, error))
-            }
-            (LyricsSource::Text(text), _) => Ok(Some(Lyrics::parse(text, "")?)),
-            (LyricsSource::Find, Some(song)) => {
-                contain_panic(song, || Ok(self.finder.find(song).lyrics))
-            }
-            _ => Ok(None),
-        }
-    }
-
     fn add_lyrics(&self, example: &mut Example, lyrics: &Lyrics) -> Result<(), TrainError> {
         let lines = if lyrics.unusable.is_none() { lyrics.words_by_line() } else { Vec::new() };
         let words = lines.concat();
@@ -255,6 +262,17 @@ impl SongReader<'_> {
         example.lines = self.needs.lines.then(|| self.cache.keep_lines(&lines)).transpose()?;
         example.words = self.needs.words.then_some(words);
         Ok(())
+    }
+}
+
+fn lyrics_of(entry: &Entry, finder: &LyricsFinder) -> Result<Option<Lyrics>, Error> {
+    match (&entry.lyrics, &entry.audio) {
+        (LyricsSource::File(path), _) if !OwnFeatures::is_file(path) => {
+            Lyrics::read(path).map(Some).map_err(|error| Error::file(path, error))
+        }
+        (LyricsSource::Text(text), _) => Ok(Some(Lyrics::parse(text, "")?)),
+        (LyricsSource::Find, Some(song)) => contain_panic(song, || Ok(finder.find(song).lyrics)),
+        _ => Ok(None),
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Grade {
     pub set: String,
     /// [`LabelKind::Many`] or [`LabelKind::Number`].
     pub kind: LabelKind,
-    /// Its label.
+    /// Its label. Empty for a song that is known to have none.
     pub label: String,
     /// How far the label holds, from 0 to 1, or the quantity.
     pub value: f32,
@@ -81,7 +81,7 @@ impl GradedSet {
                 .entries
                 .iter()
                 .flat_map(|entry| &entry.grades)
-                .filter(|grade| grade.set == name)
+                .filter(|grade| grade.set == name && !grade.label.is_empty())
             {
                 *counts.entry(grade.label.clone()).or_default() += 1;
             }

@@ -1,4 +1,7 @@
 //! Scores of independent labels and of quantities, with intervals from resampling artists.
+//!
+//! Songs are compared only with those of the same run. A fold with many songs of a label leaves its
+//! model a low base rate, so across folds even a model that knows nothing would score under chance.
 
 use std::collections::BTreeMap;
 
@@ -15,6 +18,8 @@ use crate::metrics::{RESAMPLES, calibration_error};
 #[derive(Clone, Debug)]
 pub(crate) struct GradedOutcome {
     pub group: usize,
+    /// Which model made it.
+    pub run: usize,
     /// Each label's true value and its score. Either is NaN if it is not known.
     pub labels: Vec<(f32, f32)>,
 }
@@ -68,8 +73,13 @@ pub struct GradedScore {
     pub classes: Vec<LabelScore>,
 }
 
-/// A score, a true value, and a position among the groups.
-type Point = (f64, f64, usize);
+struct Point {
+    score: f64,
+    truth: f64,
+    /// Its position among the groups.
+    group: usize,
+    run: usize,
+}
 
 impl GradedScore {
     /// `None` if no label varies among the songs.
@@ -84,32 +94,31 @@ impl GradedScore {
             outcomes.iter().map(|outcome| (outcome.group, 0)).collect();
         groups.values_mut().zip(0..).for_each(|(position, next)| *position = next);
         let points = |label: usize| {
-            let point = |outcome: &GradedOutcome| {
-                (
-                    outcome.labels[label].1.into(),
-                    outcome.labels[label].0.into(),
-                    groups[&outcome.group],
-                )
+            let point = |outcome: &GradedOutcome| Point {
+                score: outcome.labels[label].1.into(),
+                truth: outcome.labels[label].0.into(),
+                group: groups[&outcome.group],
+                run: outcome.run,
             };
             let mut points: Vec<Point> = outcomes
                 .iter()
                 .map(point)
-                .filter(|(score, truth, _): &Point| !(score + truth).is_nan())
+                .filter(|point| !(point.score + point.truth).is_nan())
                 .collect();
-            points.sort_by(|a, b| a.0.total_cmp(&b.0));
+            points.sort_by(|a, b| a.run.cmp(&b.run).then(a.score.total_cmp(&b.score)));
             points
                 .iter()
-                .any(|point| point.1.total_cmp(&points[0].1).is_ne())
+                .any(|point| point.truth.total_cmp(&points[0].truth).is_ne())
                 .then_some((&labels[label], points))
         };
         let varied: Vec<(&String, Vec<Point>)> = (0..labels.len()).filter_map(points).collect();
         let all = || varied.iter().flat_map(|(_, points)| points);
-        let is_binary = kind == LabelKind::Many && all().all(|(_, truth, _)| truth.fract() == 0.0);
+        let is_binary = kind == LabelKind::Many && all().all(|point| point.truth.fract() == 0.0);
         let measure = |points: &[Point], counts: &[f32]| {
-            let weighted = points
-                .iter()
-                .map(|&(score, truth, group)| (score, truth, f64::from(counts[group])));
-            if is_binary { area_under_curve(weighted) } else { correlation(&weighted) }
+            let runs = points.chunk_by(|a, b| a.run == b.run).map(|run| {
+                run.iter().map(|point| (point.score, point.truth, f64::from(counts[point.group])))
+            });
+            if is_binary { area_under_curve(runs) } else { correlation(runs) }
         };
         let resample = |index: usize| -> Vec<f64> {
             let (mut random, mut counts) =
@@ -121,13 +130,12 @@ impl GradedScore {
         let resamples: Vec<Vec<f64>> = (0..RESAMPLES).into_par_iter().map(resample).collect();
         let label_score = |(index, (label, points)): (usize, &(&String, Vec<Point>))| LabelScore {
             label: (*label).clone(),
-            songs: points.iter().filter(|(_, truth, _)| !is_binary || *truth > 0.0).count()
-                / repeats,
+            songs: points.iter().filter(|point| !is_binary || point.truth > 0.0).count() / repeats,
             score: Estimate::new(
                 measure(points, &vec![1.0; groups.len()]),
                 resamples.iter().map(|values| values[index]).collect(),
             ),
-            mean_error: points.iter().map(|(score, truth, _)| (score - truth).abs()).sum::<f64>()
+            mean_error: points.iter().map(|point| (point.score - point.truth).abs()).sum::<f64>()
                 / points.len() as f64,
         };
         let classes: Vec<LabelScore> = varied.iter().enumerate().map(label_score).collect();
@@ -140,42 +148,52 @@ impl GradedScore {
                 resamples.iter().map(mean).collect(),
             ),
             calibration_error: (kind == LabelKind::Many).then(|| {
-                calibration_error(all().map(|&(score, truth, _)| (score, truth)).collect())
+                calibration_error(all().map(|point| (point.score, point.truth)).collect())
             }),
             classes,
         })
     }
 }
 
-/// For scores in rising order, each with a truth of 0 or 1 and a weight. A tie counts half.
-fn area_under_curve(points: impl Iterator<Item = (f64, f64, f64)>) -> f64 {
-    let (mut wins, mut positives, mut negatives) = (0.0, 0.0, 0.0);
-    let (mut last, mut tied_positives, mut tied_negatives) = (f64::MIN, 0.0, 0.0);
-    for (score, truth, weight) in points.chain([(f64::INFINITY, 0.0, 0.0)]) {
-        if score > last {
-            wins += tied_positives * (negatives + tied_negatives / 2.0);
-            (positives, negatives) = (positives + tied_positives, negatives + tied_negatives);
-            (last, tied_positives, tied_negatives) = (score, 0.0, 0.0);
+/// Each run has scores in rising order, each with a truth of 0 or 1 and a weight. A tie counts half.
+fn area_under_curve(runs: impl Iterator<Item = impl Iterator<Item = (f64, f64, f64)>>) -> f64 {
+    let (mut wins, mut pairs) = (0.0, 0.0);
+    for points in runs {
+        let (mut positives, mut negatives) = (0.0, 0.0);
+        let (mut last, mut tied_positives, mut tied_negatives) = (f64::MIN, 0.0, 0.0);
+        for (score, truth, weight) in points.chain([(f64::INFINITY, 0.0, 0.0)]) {
+            if score > last {
+                wins += tied_positives * (negatives + tied_negatives / 2.0);
+                (positives, negatives) = (positives + tied_positives, negatives + tied_negatives);
+                (last, tied_positives, tied_negatives) = (score, 0.0, 0.0);
+            }
+            tied_positives += truth * weight;
+            tied_negatives += (1.0 - truth) * weight;
         }
-        tied_positives += truth * weight;
-        tied_negatives += (1.0 - truth) * weight;
+        pairs += positives * negatives;
     }
-    if positives * negatives > 0.0 { wins / (positives * negatives) } else { 0.5 }
+    if pairs > 0.0 { wins / pairs } else { 0.5 }
 }
 
-/// Pearson's r of pairs, each with a weight. Zero if either side never varies.
-pub(crate) fn correlation(points: &(impl Iterator<Item = (f64, f64, f64)> + Clone)) -> f64 {
-    let sums = |term: &dyn Fn(f64, f64) -> [f64; 3]| {
-        points.clone().fold([0.0; 3], |sums, (a, b, weight)| {
-            let terms = term(a, b);
-            std::array::from_fn(|index| sums[index] + weight * terms[index])
-        })
-    };
-    let [count, first, second] = sums(&|a, b| [1.0, a, b]);
-    let [product, first, second] = sums(&|a, b| {
-        let (a, b) = (a - first / count, b - second / count);
-        [a * b, a * a, b * b]
-    });
+/// Pearson's r of pairs, each with a weight, around each run's own means. Zero if either side never varies.
+pub(crate) fn correlation(
+    runs: impl IntoIterator<Item = impl Iterator<Item = (f64, f64, f64)> + Clone>,
+) -> f64 {
+    let mut moments = [0.0; 3];
+    for points in runs {
+        let sums = |start: [f64; 3], term: &dyn Fn(f64, f64) -> [f64; 3]| {
+            points.clone().fold(start, |sums, (a, b, weight)| {
+                let terms = term(a, b);
+                std::array::from_fn(|index| sums[index] + weight * terms[index])
+            })
+        };
+        let [count, first, second] = sums([f64::MIN_POSITIVE, 0.0, 0.0], &|a, b| [1.0, a, b]);
+        moments = sums(moments, &|a, b| {
+            let (a, b) = (a - first / count, b - second / count);
+            [a * b, a * a, b * b]
+        });
+    }
+    let [product, first, second] = moments;
     if first * second > 0.0 { product / (first * second).sqrt() } else { 0.0 }
 }
 
@@ -198,6 +216,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_run_s_base_rate_does_not_count() {
+        let runs = || {
+            [[(0.2, 1.0), (0.2, 1.0), (0.2, 0.0)], [(0.6, 0.0), (0.6, 0.0), (0.6, 1.0)]]
+                .map(|run| run.map(|(score, truth)| (score, truth, 1.0)).into_iter())
+                .into_iter()
+        };
+        assert!((area_under_curve(runs()) - 0.5).abs() < 1e-9 && correlation(runs()).abs() < 1e-6);
+    }
+
+    #[test]
     fn figures_agree_with_scikit_learn_and_scipy() {
         let reference: Value =
             serde_json::from_str(include_str!("../tests/reference/sklearn.json")).unwrap();
@@ -209,6 +237,7 @@ mod tests {
                 from_value(reference["graded"][name].clone()).unwrap();
             let outcome = |(group, pair)| GradedOutcome {
                 group,
+                run: 0,
                 labels: vec![pair, (f32::NAN, 0.5), (1.0, 0.5)],
             };
             let outcomes: Vec<_> = pairs.into_iter().enumerate().map(outcome).collect();

@@ -84,9 +84,8 @@ impl<'a> Song<'a> {
                 let embedded = voting.encoder.embedded.as_ref();
                 // Lyrics in a language that only the encoder reads have no words.
                 let language = embedded.lyrics.zip(self.example.language);
-                let is_translated = language.is_some_and(|(embedded, language)| {
-                    embedded.embedder.translates(language.code)
-                });
+                let is_translated =
+                    language.is_some_and(|(embedded, language)| embedded.translates(language));
                 let lines = lines.or(is_translated.then(Vec::new));
                 voting.predict_song(
                     &segments.collect::<Vec<_>>(),

@@ -143,8 +143,13 @@ impl Splits {
             .collect();
         let artists = if loose.is_empty() { folds::group_count(&examples) } else { examples.len() };
         if artists < protocol.folds {
+            let needed = if loose.is_empty() {
+                format!("songs by {} or more artists", protocol.folds)
+            } else {
+                "as many songs".into()
+            };
             return Err(TrainError::Data(format!(
-                "{0} folds need songs by {0} or more artists, and there are {artists}; add songs or use fewer folds",
+                "{0} folds need {needed}, and there are {artists}; add songs or use fewer folds",
                 protocol.folds
             )));
         }

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use crate::evaluate::Outcomes;
 use crate::fusion::FusionTrainer;
-use crate::learn::StackingTrainer;
+use crate::learn::{MIN_GRADED_SONGS, StackingTrainer};
 use crate::lesson::Lesson;
 use crate::network::{Checkpoint, Design, NetworkTrainer};
 use crate::predict::{Fitted, Scored};
@@ -59,12 +59,12 @@ impl Trained {
 
 impl Trainer {
     /// Reads the word vectors, if there are any and the recipe takes them. `MoodNet` needs them for
-    /// lyrics. Any pretrained encoders are fetched as [`Hub::from_env`] says.
+    /// lyrics. Any pretrained encoders come from [`Hub::from_env`], on first use.
     pub fn new(recipe: Recipe, word_vectors: Option<&Path>, seed: u64) -> Result<Self, TrainError> {
         Self::with_hub(recipe, word_vectors, seed, &Hub::from_env(), &|_| ControlFlow::Continue(()))
     }
 
-    /// The same, with encoders from this hub.
+    /// The same, where this hub says which files an encoder has. See also [`Needs::fetch_encoders`](crate::Needs::fetch_encoders).
     pub fn with_hub(
         recipe: Recipe,
         word_vectors: Option<&Path>,
@@ -80,14 +80,8 @@ impl Trainer {
         let vectors = vectors::read_for(&recipe, word_vectors)?.map(Arc::new);
         let embedders =
             recipe.encoders().try_map(|EncoderChoice { name, input, depth, layers, amount }| {
-                let embedder = Embedder::new(Embedding {
-                    pin: hub.pin(name, input, progress)?,
-                    depth,
-                    layers,
-                    amount,
-                });
-                embedder.fetch(hub, progress)?;
-                Ok::<_, Error>(Arc::new(embedder))
+                let pin = hub.pin(name, input, progress)?;
+                Ok::<_, Error>(Arc::new(Embedder::new(Embedding { pin, depth, layers, amount })))
             })?;
         Ok(Self { recipe, seed, vectors, embedders, members })
     }
@@ -197,11 +191,11 @@ impl Trainer {
             }
             match (kept.len(), lost.len()) {
                 (0, _) => Some(format!(
-                    "`{name}` is not learned: with these songs it could not be told better than by its base rate"
+                    "`{name}` is not learned: with these songs it could not be told better than by its base rate, which takes {MIN_GRADED_SONGS} or more"
                 )),
                 (_, 0) => None,
                 (kept, lost) => Some(format!(
-                    "`{name}` keeps {kept} labels, and leaves out {lost} that did not beat their base rate: {named}"
+                    "`{name}` keeps {kept} of its labels, and leaves out {lost} that did not beat their base rate: {named}"
                 )),
             }
         };

@@ -91,10 +91,8 @@ impl Model {
             ));
         }
         for head in self.heads.iter().filter(|head| !verdict.labels.contains_key(&head.name)) {
-            analysis.notes.push(format!(
-                "`{}` was learned from the modality that this song lacks",
-                head.name
-            ));
+            let side = if segments.is_empty() { "audio" } else { "lyrics" };
+            analysis.notes.push(format!("`{}` needs {side}", head.name));
         }
         if timeline {
             match self.timeline(classifier, segments, lyrics.as_ref()) {

@@ -67,7 +67,12 @@ impl Model {
             if language.is_some_and(|language| language.is_certain) { "are" } else { "seem to be" };
         let name = language.map_or("another language", |language| language.name);
         let limit = if embedded.is_some_and(|embedded| embedded.embedder.translates("eng")) {
-            "does not read that".into()
+            if verb == "are" {
+                "does not read that"
+            } else {
+                "reads only lyrics whose language is clear"
+            }
+            .into()
         } else {
             format!(
                 "reads only {}",

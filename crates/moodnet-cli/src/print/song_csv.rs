@@ -55,7 +55,10 @@ pub fn rows(analysis: &Analysis, model: &Model, timeline: bool) -> Vec<u8> {
 
 fn label_cells(head: &Head, label: Option<&Label>) -> impl Iterator<Item = String> {
     let scores =
-        head.classes.iter().map(move |class| number(label.map(|label| label.scores[class]), 4));
+        head.classes.iter().map(move |class| match label.map(|label| label.scores[class]) {
+            Some(quantity) if head.kind == LabelKind::Number => quantity.to_string(),
+            score => number(score, 4),
+        });
     let best = has_best(head).then(|| label.map(|label| text(&label.best)).unwrap_or_default());
     best.into_iter().chain(scores)
 }

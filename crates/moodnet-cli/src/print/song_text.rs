@@ -104,11 +104,17 @@ fn highlights(label: &Label) -> String {
         scores.truncate(SHOWN_LABELS);
     }
     let item = |(name, score): &(&String, &f32)| match (label.kind, scores.len()) {
-        (LabelKind::Number, 1) => format!("{score:.2}"),
-        (LabelKind::Number, _) => format!("{} {score:.2}", inert(name)),
+        (LabelKind::Number, 1) => quantity(**score),
+        (LabelKind::Number, _) => format!("{} {}", inert(name), quantity(**score)),
         _ => format!("{} {:.0}%", inert(name), 100.0 * *score),
     };
     scores.iter().map(item).collect::<Vec<_>>().join(", ")
+}
+
+/// With three or more digits that count.
+fn quantity(value: f32) -> String {
+    let decimals = (2.0 - value.abs().max(1e-9).log10().floor()).max(0.0) as usize;
+    format!("{value:.decimals$}")
 }
 
 fn write_timeline(page: &mut Page, moments: &[Moment], width: usize) {

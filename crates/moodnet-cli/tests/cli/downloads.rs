@@ -51,6 +51,8 @@ fn no_network_and_no_such_encoder_are_said() {
     hub.set(Fault::Down);
     let run = scratch.run_line(ANALYZE).assert(1, &["is not there yet", "check the network"]);
     assert!(run.stdout.is_empty());
+    scratch.run_line("analyze nothing.wav --model model").assert(1, &["nothing.wav"]);
+    scratch.run_line("train nothing.csv --recipe large --out other").assert(1, &["nothing.csv"]);
     // Lyrics need only their own encoder.
     scratch.run_line("analyze songs/000.txt --model model").assert(0, &["calm"]);
 
@@ -110,6 +112,16 @@ fn a_damaged_cache_is_mended_and_wrong_bytes_are_refused() {
     scratch.write(&weights(), flipped);
     hub.set(Fault::WrongBytes);
     scratch.run_line(ANALYZE).assert(1, &["model.safetensors is damaged", "wrong hash"]);
+}
+
+#[test]
+fn a_first_download_that_is_no_encoder_is_not_remembered() {
+    let (hub, scratch, _) = trained();
+    let evaluate = "evaluate songs.csv --set encoders.lyrics=test/mpnet";
+    hub.set(Fault::WrongBytes);
+    scratch.run_line(evaluate).assert(1, &["`test/mpnet` is no folder"]);
+    hub.set(Fault::None);
+    scratch.run_line(evaluate).assert(0, &[]);
 }
 
 #[test]

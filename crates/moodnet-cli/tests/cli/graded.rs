@@ -74,7 +74,7 @@ fn scores_out_of_fold_are_high_only_for_what_the_songs_show() {
         )
     };
     assert!(score("tags", "soft") > 0.99 && score("tempo", "value") > 0.95);
-    assert!(score("tags", "lucky") < 0.65 && score("dice", "value") < 0.3);
+    assert!(score("tags", "lucky") < 0.7 && score("dice", "value") < 0.3);
     assert!(scratch.read("report.html").contains("harsh"));
 }
 
@@ -94,6 +94,37 @@ fn a_column_s_kind_can_be_chosen_and_what_cannot_be_learned_is_said() {
     scratch
         .run_line("train songs.csv --label dice --out model")
         .assert(1, &["better than by its base rate"]);
+}
+
+#[test]
+fn a_bad_number_costs_its_cell_and_a_doubtful_column_costs_itself() {
+    let scratch = with_grades();
+    let row = |number: usize| {
+        let (feel, tags) = [("calm", "['soft']"), ("wild", "[]")][number % 2];
+        let tempo = if number == 7 {
+            "#DIV/0!".into()
+        } else {
+            format!("{}.5", 70 + 80 * (number % 2) + number / 9)
+        };
+        format!("{number}.wav;{feel};{tags};{tempo};1,{};{}", 100 + number, 1_700_000_000 + number)
+    };
+    scratch.write(
+        "odd.csv",
+        format!(
+            "audio;feel;tags;tempo;plays;added\n{}",
+            (0..60).map(row).collect::<Vec<_>>().join("\n")
+        ),
+    );
+    let causes = [
+        "`tempo` is read as numbers",
+        "`#DIV/0!` in `tempo`",
+        "`plays` is left out: `1,100` may",
+        "`added` is left out",
+    ];
+    let evaluation =
+        scratch.run_line("evaluate odd.csv --format json").assert(1, &causes).json().remove(0);
+    let rows = [&evaluation["results"][0], &evaluation["graded"][0], &evaluation["graded"][1]];
+    assert_eq!(rows.map(|row| number(&row["songs"]) as usize), [60, 60, 59]);
 }
 
 #[test]

@@ -25,8 +25,18 @@ fn real_data_verses_get_their_mood_in_each_language() {
             scratch.write(&format!("verses/{mood}-{language}.txt"), text.as_str().unwrap());
         }
     }
+    scratch.write(
+        "verses/mixed sad-jpn.txt",
+        scratch.read("verses/sad-jpn.txt")
+            + "\nEverything reminds me of yesterday\nNobody answers when I am calling",
+    );
+    scratch.write(
+        "unclear.txt",
+        "niga tteonan hu maeil bam honja ureo\nseulpeumgwa apeumman namasseo",
+    );
+    scratch.run_line("analyze unclear.txt --model large").assert(1, &["whose language is clear"]);
     let results = analyze(&scratch, "verses");
-    assert_eq!(results.len(), 16);
+    assert_eq!(results.len(), 17);
     for result in results {
         let [mood, language] = [&result["labels"]["mood"]["best"], &result["lyrics"]["language"]]
             .map(|text| text.as_str().unwrap());

@@ -8,9 +8,11 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
+use serde::de::IgnoredAny;
 
-use crate::EncoderError;
-use crate::catalog::{Input, KNOWN, Known, Pin, is_repository};
+use crate::catalog::{Input, KNOWN, Known, Pin, WEIGHTS, is_repository};
+use crate::weights::{Weights, read_json};
+use crate::{Arithmetic, EncoderError};
 use checksum::Checksums;
 
 /// How far one file's download is.
@@ -74,30 +76,34 @@ impl Hub {
         }
     }
 
-    /// The files that a short name, a folder or a repository stands for. They are fetched too.
+    /// The files that a short name, a folder or a repository stands for. A repository that is new here
+    /// is downloaded, to learn their hashes.
     pub fn pin(
         &self,
         name: &str,
         input: Input,
         progress: &OnDownload<'_>,
     ) -> Result<Pin, EncoderError> {
-        let pin = match Known::find(name) {
-            Some(known) if known.input == input => known.pin(),
-            None if Path::new(name).is_dir() => return self.pin_folder(Path::new(name), input),
-            None if is_repository(name) => self.pin_repository(name, input, progress)?,
+        match Known::find(name) {
+            Some(known) if known.input == input => Ok(known.pin()),
+            None if Path::new(name).is_dir() => self.pin_folder(Path::new(name), input),
+            None if is_repository(name) => {
+                self.pin_repository(name, input, progress).map_err(|error| {
+                    EncoderError(format!("`{name}` is no folder; as a repository: {error}"))
+                })
+            }
             _ => {
                 let names: Vec<&str> = KNOWN
                     .iter()
                     .filter(|known| known.input == input)
                     .map(|known| known.name)
                     .collect();
-                return Err(EncoderError(format!(
+                Err(EncoderError(format!(
                     "`{name}` is not an encoder of this kind; use one of {}, a hub repository such as owner/name, or a folder",
                     names.join(", ")
-                )));
+                )))
             }
-        };
-        self.fetch(&pin, progress).and(Ok(pin))
+        }
     }
 
     /// The folder with the pin's files, once each has been checked. In the cache, one that is
@@ -135,14 +141,19 @@ impl Hub {
 
     /// Where its files belong, and whether that is in the cache.
     fn folder(&self, pin: &Pin) -> (PathBuf, bool) {
-        let local = self.local.as_ref().map(|local| local.join(pin.name()));
-        match (local.filter(|local| local.is_dir()), &pin.revision) {
-            (Some(local), _) => (local, false),
-            (None, Some(revision)) => {
+        match (self.local_folder(pin.name()), &pin.revision) {
+            (Some(local), revision) if revision.is_some() || !Path::new(&pin.source).is_dir() => {
+                (local, false)
+            }
+            (_, Some(revision)) => {
                 (self.repository_folder(&pin.source).join("snapshots").join(revision), true)
             }
-            (None, None) => (PathBuf::from(&pin.source), false),
+            (_, None) => (PathBuf::from(&pin.source), false),
         }
+    }
+
+    fn local_folder(&self, name: &str) -> Option<PathBuf> {
+        self.local.as_ref().map(|local| local.join(name)).filter(|folder| folder.is_dir())
     }
 
     fn repository_folder(&self, repository: &str) -> PathBuf {
@@ -183,13 +194,27 @@ impl Hub {
         if let Some(pin) = noted.filter(|pin| pin.is_sound(input)) {
             return Ok(pin);
         }
+        if let Some(folder) =
+            repository.split_once('/').and_then(|(_, name)| self.local_folder(name))
+        {
+            return self.pin_folder(&folder, input);
+        }
         let (revision, weights_hash) = self.latest(repository)?;
         let mut pin =
             Pin { source: repository.into(), revision: Some(revision), sha256: [].into() };
         for &name in input.files() {
-            let expected = weights_hash.as_deref().filter(|_| name == crate::catalog::WEIGHTS);
+            let expected = weights_hash.as_deref().filter(|_| name == WEIGHTS);
             let hash = self.download(&pin, name, expected, progress)?;
             pin.sha256.insert(name.into(), hash);
+        }
+        // A login page or the like must not be remembered as the encoder.
+        let (folder, _) = self.folder(&pin);
+        Weights::open(&folder, "", Arithmetic::exact())?;
+        for name in input.files().iter().filter(|name| **name != WEIGHTS) {
+            let path = folder.join(name);
+            serde_json::from_slice::<IgnoredAny>(&read_json(&path)?).map_err(|error| {
+                EncoderError::file(&path, format!("what arrived is not JSON ({error})"))
+            })?;
         }
         let text = serde_json::to_string(&pin).unwrap_or_default();
         fs::create_dir_all(&self.notes).and_then(|()| fs::write(note, text)).ok();

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use moodnet::{Error, LabelKind};
 use moodnet_lyrics::is_lyrics_file;
 
+use super::cells::LabelColumn;
 use super::table::{Table, TableRow, is_named};
-use super::{Dataset, DatasetOptions, Entry, LyricsSource, Part, cells, tidy};
+use super::{Dataset, DatasetOptions, Entry, LyricsSource, Part, tidy};
 
 const AUDIO: &[&str] =
     &["audio", "audio file", "audio path", "path", "file", "filename", "file name", "file path"];
@@ -59,7 +60,7 @@ struct Columns {
     audio: Option<usize>,
     lyrics: Option<usize>,
     artist: Option<usize>,
-    labels: Vec<(usize, String, LabelKind)>,
+    labels: Vec<(usize, LabelColumn)>,
     id: Option<usize>,
     split: Option<usize>,
 }
@@ -76,28 +77,34 @@ pub(super) fn read(path: &Path, options: &DatasetOptions) -> Result<Dataset, Err
                     .iter()
                     .any(|name| is_named(column, name)))
     };
-    let with_kind = |(column, name): (usize, String)| {
-        let given = options.kinds.iter().find(|(set, _)| tidy(set) == name).map(|(_, kind)| *kind);
-        let filled: Vec<&str> =
+    let (mut labels, mut notes, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+    for (column, name) in table.header.iter().enumerate().filter(|(_, name)| is_label(name)) {
+        let given = options.kinds.iter().find(|(set, _)| tidy(set) == *name).map(|(_, kind)| *kind);
+        let cells: Vec<&str> =
             table.rows.iter().filter_map(|row| filled(row, Some(column))).collect();
-        (column, name, given.unwrap_or_else(|| cells::kind_of(&filled)))
-    };
+        match LabelColumn::new(name.clone(), given, &cells) {
+            Ok(label) => {
+                if given.is_none() && label.kind != LabelKind::One {
+                    let content =
+                        if label.kind == LabelKind::Many { "lists of labels" } else { "numbers" };
+                    notes.push(format!(
+                        "`{name}` is read as {content}; --label NAME=KIND chooses otherwise"
+                    ));
+                }
+                labels.push((column, label));
+            }
+            Err(cause) => problems.push(Error::file(path, cause).to_string()),
+        }
+    }
     let columns = Columns {
         id: table.column(&["id", "song id", "track id"]),
         split: table.column(&["split"]),
         audio: table.column(AUDIO),
         lyrics: table.column(LYRICS),
         artist: table.column(ARTIST),
-        labels: table
-            .header
-            .iter()
-            .cloned()
-            .enumerate()
-            .filter(|(_, name)| is_label(name))
-            .map(with_kind)
-            .collect(),
+        labels,
     };
-    if columns.labels.is_empty() {
+    if columns.labels.is_empty() && problems.is_empty() {
         let example = wanted.first().map_or("mood", String::as_str);
         let cause = format!(
             "there is no label column, such as `{example}`, among: {}",
@@ -106,13 +113,17 @@ pub(super) fn read(path: &Path, options: &DatasetOptions) -> Result<Dataset, Err
         return Err(Error::file(path, cause));
     }
     let (folder, mut entries) = (path.parent().unwrap_or(Path::new("")), Vec::new());
-    let problems =
-        table.for_each_row(|row| columns.entry(row, folder).map(|entry| entries.push(entry)));
-    Ok(Dataset { entries, problems, ..Dataset::default() })
+    problems.extend(table.for_each_row(|row| {
+        let (entry, fault) = columns.entry(row, folder)?;
+        entries.push(entry);
+        fault.map_or(Ok(()), Err)
+    }));
+    Ok(Dataset { entries, problems, notes, ..Dataset::default() })
 }
 
 impl Columns {
-    fn entry(&self, row: &TableRow, folder: &Path) -> Result<Entry, String> {
+    /// The song, and what is wrong with a label that it must do without.
+    fn entry(&self, row: &TableRow, folder: &Path) -> Result<(Entry, Option<String>), String> {
         let cell = |column| filled(row, column);
         let label_columns = self.labels.iter().map(|(column, ..)| Some(*column));
         if label_columns
@@ -122,12 +133,13 @@ impl Columns {
         {
             return Err("a cell runs over several lines; is a closing quote missing?".into());
         }
-        let mut entry = Entry::default();
-        for (column, set, kind) in &self.labels {
-            cell(Some(*column)).map_or(Ok(()), |cell| cells::add(&mut entry, set, *kind, cell))?;
+        let (mut entry, mut fault) = (Entry::default(), None);
+        for (column, label) in &self.labels {
+            fault =
+                fault.or(cell(Some(*column)).and_then(|cell| label.add(&mut entry, cell).err()));
         }
         if entry.sets().next().is_none() {
-            return Err("the row has no label".into());
+            return Err(fault.unwrap_or("the row has no label".into()));
         }
         let mut audio = cell(self.audio).map(|name| locate(folder, name)).transpose()?;
         let lyrics = match cell(self.lyrics) {
@@ -145,14 +157,15 @@ impl Columns {
                 None => LyricsSource::None,
             },
         };
-        Ok(Entry {
+        let entry = Entry {
             id: cell(self.id).unwrap_or_default().into(),
             part: cell(self.split).and_then(Part::parse),
             audio,
             lyrics,
             artist: cell(self.artist).map(String::from),
             ..entry
-        })
+        };
+        Ok((entry, fault))
     }
 }
 

@@ -10,6 +10,7 @@ mod merge;
 mod mirex;
 mod moody_lyrics;
 mod nju;
+mod numbers;
 mod panda_4q;
 pub(crate) mod table;
 
@@ -53,6 +54,8 @@ pub struct Dataset {
     pub undecided: usize,
     /// Rows and folders that were passed over, and why.
     pub problems: Vec<String>,
+    /// How its columns were understood, where that may surprise.
+    pub notes: Vec<String>,
 }
 
 /// One labelled song.

@@ -30,6 +30,7 @@ use hints::Hints;
 use ridge::Ridge;
 use sides::SideSongs;
 use stacking::Task;
+pub(crate) use targets::MIN_SONGS as MIN_GRADED_SONGS;
 use targets::{Attempt, Targets};
 
 /// A modality is learned for a label set if it has this many songs, and some of every label.
@@ -76,7 +77,7 @@ impl StackingTrainer<'_> {
             let (name, modalities) = (&self.trainer.recipe.name, self.trainer.modality_names());
             let needs = if corpus.label_sets.is_empty() {
                 format!(
-                    "from their {modalities}, no label could be told better than by its base rate"
+                    "from their {modalities}, no label could be told better than by its base rate, which takes {MIN_GRADED_SONGS} or more songs"
                 )
             } else {
                 format!("it needs {MIN_SONGS} or more songs, with {modalities} for every label")

@@ -9,7 +9,7 @@ use crate::graded_metrics::{correlation, ranks};
 use crate::{Example, folds};
 
 /// With fewer songs, a regression cannot be told from luck.
-const MIN_SONGS: usize = 10;
+pub(crate) const MIN_SONGS: usize = 10;
 
 /// A label set's values for the training songs that are in it.
 pub(super) struct Targets {
@@ -90,7 +90,7 @@ impl Targets {
             let count = (artists + known.len()) as f64 / 2.0;
             let pairs =
                 ranks(&column(&regression.out_of_fold)).into_iter().zip(ranks(&column(&values)));
-            correlation(&pairs.map(|(found, truth)| (found, truth, 1.0)))
+            correlation([pairs.map(|(found, truth)| (found, truth, 1.0))])
                 * (count - 1.0).max(0.0).sqrt()
                 > bar
         };

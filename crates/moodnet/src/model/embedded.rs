@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use moodnet_encoders::Embedder;
+use moodnet_lyrics::Language;
 
 use super::Scaler;
 use crate::Error;
@@ -20,6 +21,12 @@ impl Embedded {
     /// The number of inputs.
     pub fn width(&self) -> usize {
         self.scaler.mean.len()
+    }
+
+    /// Whether it reads this language as it reads the others. A mere guess does not count: Korean or
+    /// Hindi in Latin letters is guessed to be some other language, and would get a wrong mood.
+    pub fn translates(&self, language: Language) -> bool {
+        language.is_certain && self.embedder.translates(language.code)
     }
 
     /// The embedding as inputs from `first` on. An empty one gives none, and so counts as average.

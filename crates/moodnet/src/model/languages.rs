@@ -67,7 +67,6 @@ impl Languages {
         if self.admit(words, language, coverage) {
             return Some(Reading::Words);
         }
-        (embedded?.embedder.translates(language?.code) && !words.is_empty())
-            .then_some(Reading::Meaning)
+        (embedded?.translates(language?) && !words.is_empty()).then_some(Reading::Meaning)
     }
 }
