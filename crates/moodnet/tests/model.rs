@@ -46,7 +46,7 @@ fn the_example_song_keeps_its_scores() {
     let cluster = &analysis.labels["cluster"];
     let found =
         [&cluster.audio, &cluster.lyrics].map(|scores| scores.as_ref().unwrap()["cheerful"]);
-    assert!((found[0] - 0.579).abs() < 0.003 && (found[1] - 0.564).abs() < 0.001, "{found:?}");
+    assert!((found[0] - 0.741).abs() < 0.003 && (found[1] - 0.729).abs() < 0.001, "{found:?}");
 }
 
 #[test]

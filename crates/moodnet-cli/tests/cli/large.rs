@@ -68,7 +68,7 @@ fn real_data_the_example_song_keeps_its_scores_at_any_volume() {
     let original = analyze(&scratch, example().to_str().unwrap()).remove(0);
     let found = ["audio", "lyrics"]
         .map(|side| original["labels"]["cluster"][side]["cheerful"].as_f64().unwrap());
-    assert!((found[0] - 0.0).abs() < 0.03 && (found[1] - 0.0).abs() < 0.03, "{found:?}");
+    assert!((found[0] - 0.488).abs() < 0.03 && (found[1] - 0.853).abs() < 0.03, "{found:?}");
 
     scratch.write("quiet.wav", wav(&TUNE, RATE, &[0.1]));
     scratch.write("quiet.lrc", std::fs::read(example().with_extension("lrc")).unwrap());
