@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use whatlang::{Lang, Script};
+use whatlang::{Detector, Lang, Script};
 
 use crate::{Line, tokenize};
 
@@ -56,6 +56,18 @@ impl Language {
             (guess.lang(), guess.is_reliable())
         };
         Some(Self { code: lang.code(), name: lang.eng_name(), is_certain })
+    }
+
+    /// Whether these words, which it was detected from, leave no doubt but between it and languages
+    /// that `is_alike` accepts by their code.
+    pub fn stands_out(self, words: &[String], is_alike: impl Fn(&str) -> bool) -> bool {
+        let alike = Lang::all()
+            .iter()
+            .copied()
+            .filter(|lang| lang.code() != self.code && is_alike(lang.code()));
+        let guess = || Detector::with_denylist(alike.collect()).detect(&words.join(" "));
+        self.is_certain
+            || guess().is_some_and(|guess| guess.is_reliable() && guess.lang().code() == self.code)
     }
 
     /// The English name of the language with this ISO 639-3 code.

@@ -73,7 +73,7 @@ impl<'a> Song<'a> {
         classifier: &Classifier,
         cache: &FeatureCache,
     ) -> Result<Vec<Prediction>, TrainError> {
-        let (segments, lines) = (self.segments(cache)?, self.words(cache)?);
+        let (segments, mut lines) = (self.segments(cache)?, self.words(cache)?);
         let segments = segments.iter().map(Vec::as_slice);
         Ok(match classifier {
             Classifier::Network(network) => {
@@ -82,11 +82,13 @@ impl<'a> Song<'a> {
             }
             Classifier::Voting(voting) => {
                 let embedded = voting.encoder.embedded.as_ref();
-                // Lyrics in a language that only the encoder reads have no words.
-                let language = embedded.lyrics.zip(self.example.language);
-                let is_translated =
-                    language.is_some_and(|(embedded, language)| embedded.translates(language));
-                let lines = lines.or(is_translated.then(Vec::new));
+                // Lyrics in a language that only the encoder reads count without their words.
+                if let (None, Some(embedded), Some((key, language))) =
+                    (&lines, embedded.lyrics, self.example.lines.zip(self.example.language))
+                {
+                    lines =
+                        embedded.translates(&cache.lines(key)?.concat(), language).then(Vec::new);
+                }
                 voting.predict_song(
                     &segments.collect::<Vec<_>>(),
                     lines.as_deref(),

@@ -23,10 +23,11 @@ impl Embedded {
         self.scaler.mean.len()
     }
 
-    /// Whether it reads this language as it reads the others. A mere guess does not count: Korean or
-    /// Hindi in Latin letters is guessed to be some other language, and would get a wrong mood.
-    pub fn translates(&self, language: Language) -> bool {
-        language.is_certain && self.embedder.translates(language.code)
+    /// Whether it reads these words as it reads its other languages. A doubt between two of those does
+    /// no harm, but Korean or Hindi in Latin letters is guessed to be one, and would get a wrong mood.
+    pub fn translates(&self, words: &[String], language: Language) -> bool {
+        let is_read = |code: &str| self.embedder.translates(code);
+        !words.is_empty() && is_read(language.code) && language.stands_out(words, is_read)
     }
 
     /// The embedding as inputs from `first` on. An empty one gives none, and so counts as average.

@@ -67,6 +67,6 @@ impl Languages {
         if self.admit(words, language, coverage) {
             return Some(Reading::Words);
         }
-        (embedded?.translates(language?) && !words.is_empty()).then_some(Reading::Meaning)
+        embedded?.translates(words, language?).then_some(Reading::Meaning)
     }
 }
