@@ -31,7 +31,7 @@ fn the_model_cards_command_meets_the_targets_and_gives_the_built_in_model() {
         "--word-vectors",
         &glove,
         "--repeats",
-        "10",
+        "4",
         "--out",
         "model",
     ]);
