@@ -3,6 +3,7 @@
 import argparse
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,9 @@ import torch
 import transformers
 
 ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "scripts"))
+from encoders_torch import ENCODERS, whisper_encoder
+
 ROUNDS = 7
 # Seconds or tokens, and how many such sequences: as moodnet uses them, and then one long one.
 AUDIO_INPUTS = [(5, 4), (30, 1)]
@@ -19,15 +23,6 @@ TEXT_INPUTS = [(128, 3), (32, 1)]
 # Without instructions for bfloat16, PyTorch is many times slower in it.
 HAS_BF16 = "bf16" in Path("/proc/cpuinfo").read_text()
 DTYPES = [torch.float32, torch.bfloat16] if HAS_BF16 else [torch.float32]
-ENCODERS = {
-    "whisper-tiny": "openai/whisper-tiny",
-    "whisper-base": "openai/whisper-base",
-    "whisper-small": "openai/whisper-small",
-    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
-    "mpnet": "sentence-transformers/all-mpnet-base-v2",
-    "multilingual-minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    "multilingual-mpnet": "sentence-transformers/paraphrase-multilingual-mpnet-base-v2",
-}
 
 
 def median_seconds(run: Callable[[], object]) -> float:
@@ -42,12 +37,7 @@ def median_seconds(run: Callable[[], object]) -> float:
 
 
 def whisper_seconds(repository: str, dtype: torch.dtype, seconds: int, count: int) -> float:
-    encoder = transformers.WhisperModel.from_pretrained(repository, dtype=dtype).encoder
-    # Without this the library would pad each window to 30 s.
-    steps = encoder.config.max_source_positions = 50 * seconds
-    encoder.embed_positions = torch.nn.Embedding.from_pretrained(
-        encoder.embed_positions.weight[:steps]
-    )
+    encoder = whisper_encoder(repository, dtype, seconds)
     extract = transformers.WhisperFeatureExtractor(chunk_length=seconds)
     sound = [0.1 * np.sin(np.arange(16_000 * seconds) ** 2 % 9973, dtype=np.float32)] * count
     return median_seconds(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
+from encoders_torch import ENCODERS, whisper_encoder
 from numpy.typing import NDArray
 from safetensors.torch import save_file
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
@@ -21,15 +22,6 @@ TEXTS = [
     "Mes larmes coulent \u2026 y el sol se apagó",
     "夜空の星が泣いている, 我的心很快乐 ♪ ﬁn",
 ]
-REAL = {
-    "whisper-tiny": "openai/whisper-tiny",
-    "whisper-base": "openai/whisper-base",
-    "whisper-small": "openai/whisper-small",
-    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
-    "mpnet": "sentence-transformers/all-mpnet-base-v2",
-    "multilingual-minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    "multilingual-mpnet": "sentence-transformers/paraphrase-multilingual-mpnet-base-v2",
-}
 KEPT_VALUES = 48
 
 
@@ -48,12 +40,7 @@ def sample(values: torch.Tensor) -> list[float]:
 
 
 def heard(source: str, seconds: int) -> dict[str, object]:
-    encoder = transformers.WhisperModel.from_pretrained(source, dtype=torch.float32).encoder
-    # The library takes only windows that fill its table of positions, so the table is cut.
-    steps = encoder.config.max_source_positions = 50 * seconds
-    encoder.embed_positions = torch.nn.Embedding.from_pretrained(
-        encoder.embed_positions.weight[:steps]
-    )
+    encoder = whisper_encoder(source, torch.float32, seconds)
     extractor = transformers.WhisperFeatureExtractor(chunk_length=seconds)
     mel = extractor(signal(seconds), sampling_rate=RATE, return_tensors="pt").input_features
     states = encoder(mel, output_hidden_states=True).hidden_states
@@ -135,7 +122,7 @@ if __name__ == "__main__":
             "whisper": small_whisper(),
             **{family: small_text(family, dtype) for family, dtype in families.items()},
         },
-        "real": {name: real(repository) for name, repository in REAL.items()},
+        "real": {name: real(repository) for name, repository in ENCODERS.items()},
     }
     (TESTS / "reference").mkdir(exist_ok=True)
     (TESTS / "reference/transformers.json").write_text(json.dumps(cases) + "\n")

@@ -55,7 +55,7 @@ pub fn run(arguments: &Models) -> anyhow::Result<Completion> {
 /// The model that a `--model` value names, with its encoders for these modalities checked or downloaded.
 pub fn load_ready(name: &Path, modalities: &[Modality]) -> Result<Cow<'static, Model>, Error> {
     let model = load(name)?;
-    if model.embedders().only(modalities).iter().next().is_some() {
+    if !model.embedders().only(modalities).is_empty() {
         model.fetch_encoders(modalities, &Hub::from_env(), &progress::downloads())?;
     }
     Ok(model)

@@ -29,7 +29,6 @@ mod batch_norm;
 mod channel_max;
 mod conv;
 pub mod frozen;
-
 mod lstm;
 mod matmul;
 mod multiply;

@@ -3,7 +3,7 @@
 use std::f32::consts::{LN_2, LOG2_E};
 
 /// Adding this rounds a float to a whole number, which its lowest bits then hold.
-const ROUNDER: f32 = 12_582_912.0;
+pub const ROUNDER: f32 = 12_582_912.0;
 /// Past this the logistic function is flat, and products of its values are never subnormal.
 const LIMIT: f32 = 20.0;
 

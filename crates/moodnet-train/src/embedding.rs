@@ -40,13 +40,11 @@ impl Example {
 impl Trainer {
     /// Its encoders of the sides that these songs have, standardised for them.
     pub(crate) fn fit_embedded(&self, examples: &[&Example]) -> Sides<Embedded> {
-        let [audio, lyrics] = self.embedders.clone().both().map(|embedder| {
-            let embedder = embedder?;
+        self.embedders.clone().filter_map(|embedder| {
             let rows = examples.iter().map(|example| example.embedding(&embedder));
             let rows: Vec<&[f32]> = rows.filter(|row| !row.is_empty()).collect();
             Some(Embedded { scaler: Scaler::fit(&rows, rows.first()?.len()), embedder })
-        });
-        Sides { audio, lyrics }
+        })
     }
 }
 
@@ -58,7 +56,7 @@ impl FeatureCache {
         fingerprint: u64,
         embedder: &Embedder,
     ) -> Result<Vec<f32>, Error> {
-        self.row(EMBEDDINGS, entry_key(embedder, fingerprint), || {
+        self.row(EMBEDDINGS, entry_key(embedder, fingerprint), None, || {
             let (segments, is_final) =
                 read_segments(song, moodnet_audio::AudioFeatures::Descriptors, true)?;
             self.descriptors_from(fingerprint, || Ok((&segments[..], is_final)))?;
@@ -70,7 +68,7 @@ impl FeatureCache {
     pub(crate) fn read(&self, lyrics: &Lyrics, embedder: &Embedder) -> Result<Vec<f32>, Error> {
         let lines: Vec<String> = lyrics.lines.iter().map(Line::plain_text).collect();
         let key = entry_key(embedder, xxh3_64(lines.join("\n").as_bytes()));
-        self.row(EMBEDDINGS, key, || Ok((embedder.read(lines)?, true)))
+        self.row(EMBEDDINGS, key, None, || Ok((embedder.read(lines)?, true)))
     }
 }
 

@@ -26,8 +26,16 @@ pub struct Grade {
 impl Grade {
     /// Independent labels that hold for a song.
     pub(crate) fn listed(set: &str, labels: impl IntoIterator<Item = String>) -> Vec<Self> {
-        let grade = |label| Self { set: set.into(), kind: LabelKind::Many, label, value: 1.0 };
-        labels.into_iter().filter(|label| !label.is_empty()).map(grade).collect()
+        labels
+            .into_iter()
+            .filter(|label| !label.is_empty())
+            .map(|label| Self::share(set, &label, 1.0))
+            .collect()
+    }
+
+    /// An independent label that holds this far.
+    pub(crate) fn share(set: &str, label: &str, value: f64) -> Self {
+        Self { kind: LabelKind::Many, ..Self::number(set, label, value) }
     }
 
     pub(crate) fn number(set: &str, label: &str, value: f64) -> Self {

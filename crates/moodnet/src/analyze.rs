@@ -75,9 +75,7 @@ impl Model {
         let judge = || -> Result<_, Error> {
             let embedded = self.classifier.embedded().audio.filter(|_| !segments.is_empty());
             let embedding = &embedded.map_or(Ok(Vec::new()), |embedded| embedded.hear(segments))?;
-            let encoded = lyrics
-                .as_ref()
-                .map_or(Ok(None), |read| read.encode(classifier, &read.lyrics.lines))?;
+            let encoded = lyrics.as_ref().map_or(Ok(None), |read| read.encode_whole(classifier))?;
             Ok((self.judge(classifier, Heard { segments, embedding }, encoded.as_ref())?, encoded))
         };
         let (verdict, encoded) = match judge() {

@@ -63,8 +63,8 @@ impl Model {
 
     /// Keeps a network's or an encoder's parallel work to this worker's share of the threads.
     fn on_threads(&self, threads: usize, work: impl FnOnce() + Send) {
-        let has_own_pool = !matches!(self.classifier, Classifier::Stacked(_))
-            || self.classifier.embedded().iter().next().is_some();
+        let has_own_pool =
+            !matches!(self.classifier, Classifier::Stacked(_)) || !self.embedders().is_empty();
         match has_own_pool.then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
             Some(Ok(pool)) => pool.install(work),
             _ => work(),

@@ -10,25 +10,40 @@ pub(crate) struct ReadableLyrics<'a> {
     model: &'a Model,
     pub lyrics: &'a Lyrics,
     pub language: Option<&'a str>,
+    /// Their words by line.
+    words: Vec<Vec<String>>,
     /// `None` if only the encoder reads them.
     shape: Option<[f32; SHAPE_COUNT]>,
 }
 
 impl ReadableLyrics<'_> {
-    /// Some or all of their lines, as the classifier takes them.
-    pub fn encode<C: Classify>(
+    /// All of them, as the classifier takes them.
+    pub fn encode_whole<C: Classify>(&self, classifier: &C) -> Result<Option<C::Lyrics>, Error> {
+        self.encode(classifier, &self.lyrics.lines, &self.words)
+    }
+
+    /// The same for some of their lines.
+    pub fn encode_lines<C: Classify>(
         &self,
         classifier: &C,
         lines: &[Line],
     ) -> Result<Option<C::Lyrics>, Error> {
-        let words = Line::words_of(lines);
+        self.encode(classifier, lines, &Line::words_of(lines))
+    }
+
+    fn encode<C: Classify>(
+        &self,
+        classifier: &C,
+        lines: &[Line],
+        words: &[Vec<String>],
+    ) -> Result<Option<C::Lyrics>, Error> {
         if words.is_empty() {
             return Ok(None);
         }
         let embedded = self.model.classifier.embedded().lyrics;
         let embedding = &embedded.map_or(Ok(Vec::new()), |embedded| embedded.read(lines))?;
         classifier.encode_lyrics(match &self.shape {
-            Some(song_shape) => Passage { lines: &words, song_shape, embedding },
+            Some(song_shape) => Passage { lines: words, song_shape, embedding },
             None => Passage { embedding, ..Passage::default() },
         })
     }
@@ -43,12 +58,14 @@ impl Model {
         if let Some(reason) = lyrics.unusable {
             return Err(reason.to_string());
         }
-        let (words, language) = (lyrics.words(), lyrics.language());
+        let (by_line, language) = (lyrics.words_by_line(), lyrics.language());
+        let words = by_line.concat();
         let (code, known) = (language.map(|language| language.code), || {
             self.languages.0.iter().map(String::as_str)
         });
-        let readable =
-            |language, shape| Ok(ReadableLyrics { model: self, lyrics, language, shape });
+        let readable = |language, shape| {
+            Ok(ReadableLyrics { model: self, lyrics, language, words: by_line, shape })
+        };
         let embedded = self.classifier.embedded().lyrics;
         match self.languages.reading(
             &words,
@@ -63,21 +80,17 @@ impl Model {
             Some(Reading::Meaning) => return readable(code, None),
             None => {}
         }
-        let verb =
-            if language.is_some_and(|language| language.is_certain) { "are" } else { "seem to be" };
+        let is_certain = language.is_some_and(|language| language.is_certain);
+        let verb = if is_certain { "are" } else { "seem to be" };
         let name = language.map_or("another language", |language| language.name);
-        let limit = if embedded.is_some_and(|embedded| embedded.embedder.translates("eng")) {
-            if verb == "are" {
-                "does not read that"
-            } else {
-                "reads only lyrics whose language is clear"
-            }
-            .into()
-        } else {
-            format!(
+        let is_multilingual = embedded.is_some_and(|embedded| embedded.embedder.translates("eng"));
+        let limit = match (is_multilingual, is_certain) {
+            (true, true) => "does not read that".into(),
+            (true, false) => "reads only lyrics whose language is clear".into(),
+            (false, _) => format!(
                 "reads only {}",
                 known().map(Language::name_of).collect::<Vec<_>>().join(" and ")
-            )
+            ),
         };
         Err(format!("the lyrics {verb} in {name}, and this model {limit}"))
     }

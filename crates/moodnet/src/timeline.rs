@@ -25,9 +25,12 @@ impl Model {
     ) -> Result<Vec<Moment>, Error> {
         let lines: &[Line] = lyrics.map_or(&[], |lyrics| &lyrics.lyrics.lines);
         let is_timed = lines.iter().all(|line| line.start.is_some());
-        let encode =
-            |lines: &[Line]| lyrics.map_or(Ok(None), |lyrics| lyrics.encode(classifier, lines));
-        let untimed = encode(if is_timed { &[] } else { lines })?;
+        let encode = |lines: &[Line]| {
+            lyrics.map_or(Ok(None), |lyrics| lyrics.encode_lines(classifier, lines))
+        };
+        let untimed = lyrics
+            .filter(|_| !is_timed)
+            .map_or(Ok(None), |lyrics| lyrics.encode_whole(classifier))?;
         let moment = |start: f64, end: f64, sound: Heard<'_>| {
             let index = |time: f64| lines.partition_point(|line| line.start < Some(time));
             let near = || {

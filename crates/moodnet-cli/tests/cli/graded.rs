@@ -74,7 +74,7 @@ fn scores_out_of_fold_are_high_only_for_what_the_songs_show() {
         )
     };
     assert!(score("tags", "soft") > 0.99 && score("tempo", "value") > 0.95);
-    assert!(score("tags", "lucky") < 0.7 && score("dice", "value") < 0.3);
+    assert!(score("tags", "lucky") < 0.65 && score("dice", "value") < 0.3);
     assert!(scratch.read("report.html").contains("harsh"));
 }
 

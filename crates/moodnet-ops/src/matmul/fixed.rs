@@ -8,13 +8,12 @@ use pulp::Simd;
 
 use super::{Matrix, Task};
 use crate::simd::{Panel, load, sum};
+use crate::squash::ROUNDER;
 
 /// A little under the largest integer, which leaves room for rounding.
 const LENGTH: f32 = 32_700.0;
 /// The squares of much smaller values are zero.
 const MIN_LENGTH: f32 = 1e-15;
-/// Adding it leaves the nearest integer in a float's low bits.
-const ROUNDER: f32 = 12_582_912.0;
 
 /// The proof that this processor has AVX2.
 #[derive(Clone, Copy)]

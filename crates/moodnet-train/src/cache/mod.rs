@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use moodnet::{Error, read_audio};
 use moodnet_audio::{
-    AudioFeatures, CLIP_VERSION, DESCRIPTOR_VERSION, MEL_VERSION, Segment, Sound, mean_descriptors,
+    AudioFeatures, CLIP_VERSION, DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, MEL_VERSION, Segment, Sound,
+    mean_descriptors,
 };
 use moodnet_lyrics::TEXT_VERSION;
 use tempfile::TempDir;
@@ -62,19 +63,22 @@ impl FeatureCache {
         fingerprint: u64,
         read: impl FnOnce() -> Result<(T, bool), Error>,
     ) -> Result<Vec<f32>, Error> {
-        self.row(DESCRIPTORS, fingerprint, || {
+        self.row(DESCRIPTORS, fingerprint, Some(DESCRIPTOR_COUNT), || {
             read().map(|(segments, is_final)| (mean_descriptors(segments.as_ref()), is_final))
         })
     }
 
-    /// A row of numbers from here, or else from `compute`, which also says whether it may be kept.
+    /// A row of numbers from here, if it has any `width` that is known, or else from `compute`, which
+    /// also says whether it may be kept.
     pub(crate) fn row(
         &self,
         kind: EntryKind,
         key: u64,
+        width: Option<usize>,
         compute: impl FnOnce() -> Result<(Vec<f32>, bool), Error>,
     ) -> Result<Vec<f32>, Error> {
-        if let Some(bytes) = self.load(kind, key) {
+        let fits = |bytes: &Vec<u8>| width.is_none_or(|width| bytes.len() == 4 * width);
+        if let Some(bytes) = self.load(kind, key).filter(fits) {
             return Ok(bytes
                 .as_chunks()
                 .0

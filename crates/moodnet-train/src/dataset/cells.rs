@@ -57,7 +57,7 @@ impl LabelColumn {
             }
             LabelKind::Many => match Grade::listed(set, parts(cell)) {
                 none if none.is_empty() => {
-                    entry.grades.push(Grade { kind: self.kind, ..Grade::number(set, "", 0.0) });
+                    entry.grades.push(Grade::share(set, "", 0.0));
                 }
                 listed => entry.grades.extend(listed),
             },

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use moodnet::{Error, LabelKind, is_audio_file};
+use moodnet::{Error, is_audio_file};
 
 use super::table::Table;
 use super::{Dataset, Entry, child, files_by_stem, tidy};
@@ -55,7 +55,7 @@ pub(super) fn read(folder: &Path, table: &Table) -> Result<Dataset, Error> {
         let name = (track.saturating_sub(1) % TRACKS_PER_GENRE + 1).to_string();
         let grade = |(index, emotion): (usize, &&str)| {
             let share = votes.iter().map(|vote| vote[index]).sum::<f64>() / votes.len() as f64;
-            Grade { kind: LabelKind::Many, ..Grade::number("emotion", emotion, share) }
+            Grade::share("emotion", emotion, share)
         };
         match files.entry(genre).or_insert_with(in_genre).remove(&name) {
             None => dataset.absent += 1,

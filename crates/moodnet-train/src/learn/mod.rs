@@ -128,11 +128,8 @@ impl StackingTrainer<'_> {
             .as_ref()
             .map(|side| (Ridge::new(&side.inputs.matrix, &self.recipe.ridge), &side.rows));
         let regress = |targets: Targets| {
-            let [audio, lyrics] = ridges
-                .as_ref()
-                .both()
-                .map(|side| side.and_then(|(ridge, rows)| targets.attempt(ridge, rows)));
-            (targets, Sides { audio, lyrics })
+            let attempts = ridges.as_ref().filter_map(|(ridge, rows)| targets.attempt(ridge, rows));
+            (targets, attempts)
         };
         single.chain(graded).collect::<Vec<_>>().into_par_iter().map(regress).collect()
     }

@@ -63,6 +63,16 @@ impl<T> Sides<T> {
         Sides { audio: self.audio.map(&mut convert), lyrics: self.lyrics.map(convert) }
     }
 
+    /// The same, without each side that gives `None`.
+    pub fn filter_map<U>(self, mut convert: impl FnMut(T) -> Option<U>) -> Sides<U> {
+        Sides { audio: self.audio.and_then(&mut convert), lyrics: self.lyrics.and_then(convert) }
+    }
+
+    /// Whether it has neither side.
+    pub fn is_empty(&self) -> bool {
+        self.audio.is_none() && self.lyrics.is_none()
+    }
+
     /// Only the sides of these modalities.
     #[must_use]
     pub fn only(self, modalities: &[Modality]) -> Self {

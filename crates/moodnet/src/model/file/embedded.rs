@@ -27,7 +27,7 @@ pub(super) fn write(embedded: &Sides<Embedded>, header: &mut Header, writer: &mu
             width: embedded.width(),
         }
     });
-    header.encoders = Some(sides).filter(|sides| sides.iter().next().is_some());
+    header.encoders = Some(sides).filter(|sides| !sides.is_empty());
 }
 
 pub(super) fn read(header: &Header, reader: &Reader<'_>) -> Result<Sides<Embedded>, String> {

@@ -108,7 +108,7 @@ impl Model {
         };
         let mut header = Header {
             format: match self.classifier {
-                _ if self.embedders().iter().next().is_some()
+                _ if !self.embedders().is_empty()
                     || !self.heads.iter().all(|head| is_one(&head.kind)) =>
                 {
                     LATEST_FORMAT
