@@ -10,7 +10,7 @@ use rusqlite::{OptionalExtension, params};
 
 use crate::index::settle_sound;
 use crate::paths::path_of;
-use crate::{Index, Label, LibraryError, Result, SoundId, Track};
+use crate::{Index, Label, Labels, LibraryError, Result, SoundId, Track};
 
 const PATH_COLUMNS: [&str; 4] = ["audio", "path", "file", "filename"];
 
@@ -37,11 +37,12 @@ impl Index {
         if labels.is_empty() {
             change.execute("DELETE FROM corrections WHERE sound = ?", [sound])?;
         }
-        self.store_corrections(sound, labels)?;
+        self.store_corrections(sound, labels, &self.stored_labels()?)?;
         Ok(change.commit()?)
     }
 
-    fn store_corrections(&self, sound: SoundId, labels: &[Label]) -> Result<()> {
+    /// The `current` sets differ from this index's if a scan has changed the model since it was opened.
+    fn store_corrections(&self, sound: SoundId, labels: &[Label], current: &Labels) -> Result<()> {
         for (place, label) in labels.iter().enumerate() {
             let set = &self.labels.0[label.set];
             let (name, class) = (&set.name, &set.classes[label.class]);
@@ -61,8 +62,7 @@ impl Index {
                 set.classes[label.class]
             ])?;
         }
-        // A scan may have changed the model since this index was opened.
-        settle_sound(&self.database, &self.stored_labels()?, sound)
+        settle_sound(&self.database, current, sound)
     }
 
     /// Them all as CSV, and how many tracks have any. A cue track, or one that is missing, has no `audio`.
@@ -186,8 +186,9 @@ impl Index {
             Ok(())
         });
         let (change, mut waiting) = (self.begin()?, 0);
+        let current = self.stored_labels()?;
         for (sound, labels) in &rows {
-            self.store_corrections(*sound, labels)?;
+            self.store_corrections(*sound, labels, &current)?;
             let mut is_new = change
                 .prepare_cached("SELECT NOT EXISTS (SELECT * FROM tracks WHERE sound = ?)")?;
             waiting += usize::from(is_new.query_row([sound], |row| row.get::<_, bool>(0))?);

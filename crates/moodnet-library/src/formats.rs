@@ -191,9 +191,8 @@ impl Serialize for TrackJson<'_> {
         if let Some(distance) = self.distance {
             entries!("distance": distance);
         }
-        let sets =
-            labels.spans().filter(|(set, _)| self.has_all_sets || set.kind == LabelKind::One);
-        let sets: Vec<_> = sets
+        let sets: Vec<_> = labels
+            .shown_spans(self.has_all_sets)
             .filter_map(|(set, span)| {
                 Some((set, track.scores.get(span).filter(|scores| !scores[0].is_nan())?))
             })

@@ -85,6 +85,11 @@ impl Labels {
             .scan(0, |end, set| Some((set, std::mem::replace(end, *end + set.classes.len())..*end)))
     }
 
+    /// The same for the sets of one label a track, or with `has_all` for every set.
+    pub fn shown_spans(&self, has_all: bool) -> impl Iterator<Item = (&LabelSet, Range<usize>)> {
+        self.spans().filter(move |(set, _)| has_all || set.kind == LabelKind::One)
+    }
+
     /// The set of this name, in any letter case.
     pub fn set(&self, name: &str) -> Result<usize> {
         self.0.iter().position(|set| is_same(&set.name, name)).ok_or_else(|| {

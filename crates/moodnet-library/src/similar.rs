@@ -112,11 +112,7 @@ impl Index {
         file: &Path,
         part: Option<u32>,
     ) -> Result<Example> {
-        if self.setting("model checksum")? != Some(format!("{:016x}", model.checksum()?)) {
-            return Err(
-                Error::file(&self.path, "its model has changed; run `moodnet scan` first").into()
-            );
-        }
+        self.check_model(model)?;
         let finding =
             one_of(self.examine_alone(model, file)?, |finding| finding.track.part, file, part)?;
         let scores =
@@ -148,8 +144,7 @@ impl Index {
     ) -> Result<Vec<(Track, f32)>> {
         // Sets of one label a track say most in the fewest numbers.
         let has_one = self.labels.0.iter().any(|set| set.kind == LabelKind::One);
-        let sets: Vec<_> =
-            self.labels.spans().filter(|(set, _)| set.kind == LabelKind::One || !has_one).collect();
+        let sets: Vec<_> = self.labels.shown_spans(!has_one).collect();
         let apart = |example: &Example, score: &dyn Fn(usize) -> f32| {
             let (mut total, mut shared) = (0.0, 0_u8);
             for (set, span) in &sets {
@@ -218,8 +213,7 @@ impl Index {
             let nearest = examples.iter().zip(&directions).map(from).fold(1.0, f32::min);
             (track, nearest)
         };
-        let mut found: Vec<(Track, f32)> =
-            tracks.into_iter().zip(heard.clone()).map(distance).collect();
+        let mut found: Vec<(Track, f32)> = tracks.into_iter().zip(heard).map(distance).collect();
         found.sort_by(|a, b| a.1.total_cmp(&b.1));
         let mut seen: BTreeSet<String> =
             examples.iter().map(|example| song_key(&example.track)).collect();

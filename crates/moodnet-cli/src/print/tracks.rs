@@ -66,9 +66,7 @@ impl<'a> TrackWriter<'a> {
         };
         match options.format {
             TrackFormat::Csv => {
-                let sets =
-                    labels.0.iter().filter(|set| options.all_labels || set.kind == LabelKind::One);
-                let sets = sets.flat_map(|set| {
+                let sets = labels.shown_spans(options.all_labels).flat_map(|(set, _)| {
                     [set.name.clone()]
                         .into_iter()
                         .chain(set.classes.iter().map(|class| format!("{}_{class}", set.name)))
@@ -149,8 +147,8 @@ impl<'a> TrackWriter<'a> {
         }
         for (axis, gap) in [(track.position.valence, "    "), (track.position.energy, "   ")] {
             let digits = axis.map_or(*b"     ", |value| {
-                let [one, ten, hundred] =
-                    [100, 10, 1].map(|unit| b'0' + (hundredths(value) / unit % 10) as u8);
+                let size = hundredths(value);
+                let [one, ten, hundred] = [100, 10, 1].map(|unit| b'0' + (size / unit % 10) as u8);
                 [if value < 0.0 { b'-' } else { b'+' }, one, b'.', ten, hundred]
             });
             output.write_all(gap.as_bytes())?;
@@ -197,11 +195,7 @@ impl<'a> TrackWriter<'a> {
             track.has_lyrics.to_string(),
             text(&track.language),
         ]);
-        for (set, span) in self
-            .labels
-            .spans()
-            .filter(|(set, _)| self.options.all_labels || set.kind == LabelKind::One)
-        {
+        for (set, span) in self.labels.shown_spans(self.options.all_labels) {
             let scores = track
                 .scores
                 .get(span.clone())

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
-use moodnet::Error;
+use moodnet::{Error, Model};
 use rusqlite::{
     Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior,
 };
@@ -102,6 +102,19 @@ impl Index {
         self.setting("model")
     }
 
+    /// Fails unless this model gave the index its scores.
+    pub fn check_model(&self, model: &Model) -> Result<()> {
+        if self.model_checksum()? == Some(checksum_text(model)?) {
+            return Ok(());
+        }
+        Err(Error::file(&self.path, "its model has changed; run `moodnet scan` first").into())
+    }
+
+    /// It differs after a scan with another model, even one of the same name.
+    pub fn model_checksum(&self) -> Result<Option<String>> {
+        self.setting("model checksum")
+    }
+
     pub(crate) fn stored_labels(&self) -> Result<Labels> {
         let labels = serde_json::from_str(&self.setting("labels")?.unwrap_or("[]".into()));
         Ok(labels
@@ -124,6 +137,10 @@ impl Index {
         let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
         Ok(self.database.execute(sql, [name, value])? > 0)
     }
+}
+
+pub(crate) fn checksum_text(model: &Model) -> Result<String> {
+    Ok(format!("{:016x}", model.checksum()?))
 }
 
 fn no_index(path: &Path) -> crate::LibraryError {
@@ -155,10 +172,12 @@ fn connect(path: &Path, creates: bool) -> Result<Connection> {
             is_index => is_index.map(|is_index| (database, is_index)),
         }
     };
+    // SQLite keeps the log beside the file that a link leads to.
     let has_no_log = || {
-        !path
-            .with_file_name(format!("{}-wal", path.file_name().unwrap_or_default().display()))
-            .exists()
+        path.canonicalize().is_ok_and(|mut log| {
+            log.as_mut_os_string().push("-wal");
+            !log.exists()
+        })
     };
     let (database, is_index) = match check(Connection::open_with_flags(path, flags)?) {
         // Even a reader makes files beside it. In a folder that takes none, it is read as it stands.

@@ -126,8 +126,9 @@ pub fn settle_sound(database: &Connection, labels: &Labels, sound: SoundId) -> R
         "UPDATE tracks SET mood = ?, score = ?, valence = ?, energy = ?, scores = ?, opinion = ?
          WHERE sound = ? AND coalesce(opinion, scores, x'') = ?",
     )?;
+    let corrections = corrections(database, sound)?;
     for opinion in opinions {
-        let settled = labels.settle(&opinion, &corrections(database, sound)?);
+        let settled = labels.settle(&opinion, &corrections);
         let (mood, score) = settled.mood.map(|(class, score)| (class as u32, score)).unzip();
         let position = settled.position;
         update.execute(params![

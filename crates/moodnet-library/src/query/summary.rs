@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use moodnet::LabelKind;
-
 use crate::labels::score_at;
 use crate::paths::path_of;
 use crate::{Filter, Index, Result, TrackStatus};
@@ -30,8 +28,7 @@ impl Index {
     /// Counts the matching tracks.
     pub fn summary(&self, filter: &Filter) -> Result<Summary> {
         let (mut summary, filter) = (Summary::default(), filter.with_any_status());
-        let sets: Vec<_> =
-            self.labels.spans().filter(|(set, _)| set.kind == LabelKind::One).collect();
+        let sets: Vec<_> = self.labels.shown_spans(false).collect();
         let mut counts = vec![0; sets.last().map_or(0, |(_, span)| span.end)];
         let columns = "iif(is_present, status, 5), duration, scores, opinion IS NOT NULL, has_lyrics, error, iif(error IS NULL, NULL, CAST(folder || name AS BLOB))";
         let mut query = self.database.prepare(&format!(

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use moodnet::{Error, Model};
 
-use crate::index::settle_sound;
+use crate::index::{checksum_text, settle_sound};
 use crate::paths::path_of;
 use crate::{Index, Labels, Result, SoundId, TrackStatus};
 
 impl Index {
     /// Makes this the index's model, and says whether it had another.
     pub(super) fn adopt(&mut self, model: &Model, retries: bool) -> Result<bool> {
-        let (checksum, labels) = (format!("{:016x}", model.checksum()?), Labels::of(model));
-        let is_new = self.setting("model checksum")?.is_some_and(|earlier| earlier != checksum);
+        let (checksum, labels) = (checksum_text(model)?, Labels::of(model));
+        let is_new = self.model_checksum()?.is_some_and(|earlier| earlier != checksum);
         let change = self.begin()?;
         self.set("model", &model.name)?;
         self.set("model checksum", &checksum)?;
