@@ -15,6 +15,7 @@ mod clip;
 mod decode;
 mod descriptors;
 mod error;
+mod image;
 mod mel;
 mod parts;
 mod profile;
@@ -30,11 +31,12 @@ pub use clip::{
     clip_level, clip_steps, describe_clip,
 };
 pub use decode::{
-    Decoded, Fingerprint, MAX_HOURS, SampleSink, decode, decode_channels, fingerprint, has_ffmpeg,
-    identify,
+    Decoded, Fingerprint, MAX_HOURS, SampleSink, WHOLE, decode, decode_channels, decode_stereo,
+    fingerprint, has_ffmpeg, identify,
 };
 pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ, descriptor_names};
 pub use error::AudioError;
+pub use image::{IMAGE_RANGE_DB, SpectrogramImage};
 pub use mel::{MelFilters, MfccFilters, power_to_db};
 pub use parts::Reading;
 pub use profile::{AudioFeatures, AudioProfile, MIN_SECONDS, Segment, Sound, mean_descriptors};

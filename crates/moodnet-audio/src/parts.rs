@@ -1,5 +1,6 @@
 //! One pass over a file, to a profile of the whole or of each of its tracks.
 
+use std::ops::Range;
 use std::path::Path;
 
 use crate::profile::Segmenter;
@@ -18,16 +19,17 @@ pub struct Reading<'a> {
 
 impl Reading<'_> {
     /// What `take` makes of each part, given its place and its profile. A part lasts from its start, in
-    /// seconds, to the next. Only one is held at a time, and the last has the decoder's notes.
+    /// seconds, to the next or to `end`. Only one is held at a time, and the last has the decoder's notes.
     pub fn parts<T>(
         self,
         path: &Path,
-        starts: &[f64],
+        (starts, end): (&[f64], f64),
         take: &dyn Fn(usize, AudioProfile) -> T,
     ) -> Result<Vec<T>, AudioError> {
         let new_sink = || Cutter {
             reading: self,
             starts,
+            end,
             take,
             segmenter: Segmenter::new(self),
             source_hz: None,
@@ -37,7 +39,7 @@ impl Reading<'_> {
         let Decoded { mut sink, duration, mut notes } =
             decode(path, self.features.rate_hz(), new_sink)?;
         while sink.done.len() < starts.len() {
-            sink.end_part(duration, std::mem::take(&mut notes));
+            sink.end_part(duration.min(end), std::mem::take(&mut notes));
         }
         Ok(sink.done)
     }
@@ -46,6 +48,7 @@ impl Reading<'_> {
 struct Cutter<'a, T> {
     reading: Reading<'a>,
     starts: &'a [f64],
+    end: f64,
     take: &'a dyn Fn(usize, AudioProfile) -> T,
     segmenter: Segmenter<'a>,
     source_hz: Option<u32>,
@@ -72,6 +75,10 @@ impl<T> Cutter<'_, T> {
 }
 
 impl<T> SampleSink for Cutter<'_, T> {
+    fn seconds(&self) -> Range<f64> {
+        0.0..self.end
+    }
+
     fn set_source_rate(&mut self, rate_hz: u32) {
         self.source_hz = Some(rate_hz);
         self.segmenter.set_source_rate(rate_hz);

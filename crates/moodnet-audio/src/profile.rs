@@ -95,7 +95,7 @@ impl AudioProfile {
     /// Decodes and describes a file, holding the samples of at most one segment at a time.
     pub fn read(path: &Path, features: AudioFeatures) -> Result<Self, AudioError> {
         let reading = Reading { features, keeps_sound: false, isolate: &|_| () };
-        Ok(reading.parts(path, &[0.0], &|_, profile| profile)?.remove(0))
+        Ok(reading.parts(path, (&[0.0], f64::INFINITY), &|_, profile| profile)?.remove(0))
     }
 
     /// Its duration and then its [`mean_descriptors`]: all that a linear model needs of it.

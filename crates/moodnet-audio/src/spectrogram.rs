@@ -76,6 +76,11 @@ impl Spectrogram {
         self.frames.reversed_axes()
     }
 
+    /// The frames that are ready, which [`Self::finish`] then lacks.
+    pub(crate) fn take_frames(&mut self) -> Array2<f32> {
+        std::mem::replace(&mut self.frames, Array2::zeros((0, MEL_BANDS))).reversed_axes()
+    }
+
     fn add_frames(&mut self) {
         let mut mel = self.filters.apply(&self.stft.power(&self.pending));
         power_to_db(&mut mel, POWER_FLOOR);

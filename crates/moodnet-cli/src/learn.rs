@@ -62,7 +62,7 @@ pub fn evaluate(
     arguments.report.iter().try_for_each(|path| Destination::Report.check(path))?;
     let (corpus, evaluations, completion) = match &arguments.model {
         Some(name) => {
-            let model = models::placed(models::load(name)?, device)?;
+            let model = models::placed(moodnet::Model::named(name)?, device)?;
             let (corpus, completion) = learning.read(&Needs::of_model(&model))?;
             let evaluation = score_model(&model, &corpus, learning.seed, &progress::reporter())?;
             (corpus, vec![evaluation], completion)

@@ -24,7 +24,7 @@ pub fn run(arguments: &Models) -> anyhow::Result<Completion> {
         Some(ModelsAction::Show { name }) => {
             let page = match known_encoder(name) {
                 Some(known) => models::encoder(known, &hub),
-                None => models::describe(&*load(name)?, &hub),
+                None => models::describe(&*Model::named(name)?, &hub),
             };
             anstream::stdout().write_all(page.as_bytes())?;
         }
@@ -55,24 +55,11 @@ pub fn run(arguments: &Models) -> anyhow::Result<Completion> {
 
 /// The model that a `--model` value names, with its encoders for these modalities checked or downloaded.
 pub fn load_ready(name: &Path, modalities: &[Modality]) -> Result<Cow<'static, Model>, Error> {
-    let model = load(name)?;
+    let model = Model::named(name)?;
     if !model.embedders().only(modalities).is_empty() {
         model.fetch_encoders(modalities, &Hub::from_env(), &progress::downloads())?;
     }
     Ok(model)
-}
-
-/// The same, without its encoders.
-pub fn load(name: &Path) -> Result<Cow<'static, Model>, Error> {
-    match name.to_str() {
-        Some("builtin") => Ok(Cow::Borrowed(Model::builtin())),
-        Some("large") => Ok(Cow::Borrowed(Model::large())),
-        _ if !name.exists() => Err(Error::file(
-            name,
-            "there is no such model; give `builtin`, `large`, or a file that `moodnet train` wrote",
-        )),
-        _ => Model::load(name).map(Cow::Owned),
-    }
 }
 
 /// The model on the chosen device.

@@ -6,10 +6,9 @@ use moodnet::model::{Plane, argmax};
 use moodnet::{Analysis, LabelKind, Model, Position};
 use serde::{Deserialize, Serialize};
 
+use crate::scores::{Packed, pack};
 use crate::{LibraryError, Result};
 
-/// A score keeps the top three bytes of its float, which is five digits.
-const SCORE_BYTES: usize = 3;
 /// Independent labels are rare, so a track has one from this score on.
 const LIKELY: f32 = 0.3;
 /// Where a correction puts a track on an axis that the model had the wrong way round.
@@ -26,6 +25,13 @@ pub struct LabelSet {
     /// Its labels.
     pub classes: Vec<String>,
     plane: Option<Plane>,
+}
+
+impl LabelSet {
+    /// Whether its labels are the four quadrants, which give valence and energy.
+    pub fn has_quadrants(&self) -> bool {
+        self.plane.is_some()
+    }
 }
 
 /// A model's label sets, the main one first.
@@ -45,16 +51,16 @@ pub struct Label {
 }
 
 impl Label {
-    /// Its score among a track's packed ones, or NaN.
-    pub(crate) fn score(&self, scores: &[u8]) -> f32 {
-        score_at(scores, self.span.start + self.class)
+    /// Its score among a track's, or NaN.
+    pub(crate) fn score(&self, score_at: impl Fn(usize) -> f32) -> f32 {
+        score_at(self.span.start + self.class)
     }
 
     /// Whether it is its set's best label or, in a set of independent ones, a likely one.
-    pub(crate) fn fits(&self, scores: &[u8]) -> bool {
-        let own = self.score(scores);
+    pub(crate) fn fits(&self, score_at: impl Fn(usize) -> f32) -> bool {
+        let own = self.score(&score_at);
         (self.kind == LabelKind::Many && own >= LIKELY)
-            || self.span.clone().all(|place| score_at(scores, place) <= own)
+            || self.span.clone().all(|place| score_at(place) <= own)
     }
 }
 
@@ -88,6 +94,10 @@ impl Labels {
     /// The same for the sets of one label a track, or with `has_all` for every set.
     pub fn shown_spans(&self, has_all: bool) -> impl Iterator<Item = (&LabelSet, Range<usize>)> {
         self.spans().filter(move |(set, _)| has_all || set.kind == LabelKind::One)
+    }
+
+    pub(crate) fn score_count(&self) -> usize {
+        self.0.iter().map(|set| set.classes.len()).sum()
     }
 
     /// The set of this name, in any letter case.
@@ -150,8 +160,8 @@ impl Labels {
 
     /// Lets the corrections, each a set's name and a label's, overrule the model's packed scores.
     pub(crate) fn settle(&self, opinion: &[u8], corrections: &[(String, String)]) -> Settled {
-        let (mut scores, mut position) = (unpack(opinion), Position::default());
-        scores.resize(self.spans().last().map_or(0, |(_, span)| span.end), f32::NAN);
+        let (mut scores, mut position) = (Packed::new(opinion).to_vec(), Position::default());
+        scores.resize(self.score_count(), f32::NAN);
         let mut is_corrected = false;
         for (index, (set, span)) in self.spans().enumerate() {
             let own = &mut scores[span];
@@ -191,17 +201,4 @@ impl Labels {
 
 fn is_same(left: &str, right: &str) -> bool {
     left.trim().to_lowercase() == right.trim().to_lowercase()
-}
-
-pub(crate) fn pack(scores: impl Iterator<Item = f32>) -> Vec<u8> {
-    scores.flat_map(|score| (score.to_bits() + 0x80).to_le_bytes().into_iter().skip(1)).collect()
-}
-
-pub(crate) fn score_at(scores: &[u8], place: usize) -> f32 {
-    let bytes = scores.as_chunks::<SCORE_BYTES>().0.get(place);
-    bytes.map_or(f32::NAN, |&[low, middle, high]| f32::from_le_bytes([0, low, middle, high]))
-}
-
-pub(crate) fn unpack(scores: &[u8]) -> Vec<f32> {
-    (0..scores.len() / SCORE_BYTES).map(|place| score_at(scores, place)).collect()
 }

@@ -17,8 +17,11 @@
 //! # Ok::<(), moodnet_library::LibraryError>(())
 //! ```
 
+mod catalog;
+mod column;
 mod corrections;
 mod error;
+mod example;
 mod formats;
 mod index;
 mod labels;
@@ -26,21 +29,26 @@ mod paths;
 mod playlist;
 mod query;
 mod scan;
+mod scores;
+mod shapes;
+mod shortlist;
 mod similar;
 mod stamp;
 mod tagging;
 mod tags;
 mod track;
 
+pub use catalog::{LiveIndex, Snapshot};
 pub use corrections::Import;
 pub use error::{LibraryError, Result};
+pub use example::Example;
 pub use formats::{PathStyle, TrackJson, m3u_entry, m3u_header, smart_playlist};
 pub use index::Index;
 pub use labels::{Label, LabelSet, Labels};
 pub use playlist::{Length, MAX_PLAYLIST_TRACKS, Theme};
-pub use query::{Criterion, Filter, Page, Sort, Summary};
+pub use query::{Candidate, Criterion, Filter, Matches, Page, Sort, Summary};
 pub use scan::{ScanEvent, ScanOptions, ScanSummary};
-pub use similar::Example;
+pub use shapes::{MAX_SHAPE_POINTS, Route};
 pub use tagging::{Axis, Change, Outcome, TagJob, TagOptions};
 pub use tags::Field;
 pub use track::{SoundId, Track, TrackStatus};

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use moodnet::Position;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::labels::pack;
 use crate::query::{folded, wanted_score};
-use crate::similar::{Shortlist, song_key};
-use crate::{Example, Filter, Index, Label, LibraryError, Result, SoundId, Track};
+use crate::shortlist::Shortlist;
+use crate::similar::song_key;
+use crate::{Example, Filter, Index, Label, LibraryError, Result, Route, SoundId, Track};
 
 /// The most that a playlist has.
 pub const MAX_PLAYLIST_TRACKS: usize = 5000;
@@ -36,6 +36,8 @@ pub enum Theme {
     Like(Vec<Example>),
     /// From one label to another, by even steps.
     Journey(Label, Label),
+    /// Along a line on the plane of valence and energy, by even steps.
+    Along(Route),
 }
 
 /// How long a playlist is, if there are enough tracks.
@@ -45,6 +47,42 @@ pub enum Length {
     Count(usize),
     /// As near to so many seconds as whole tracks come.
     Seconds(f64),
+}
+
+/// What tracks are chosen for.
+enum Aim<'a> {
+    Surest(&'a [Label]),
+    Drawn(u64),
+    /// On the plane of these two labels' scores, or else of valence and energy.
+    Along(&'a Route, Option<[&'a Label; 2]>),
+}
+
+impl Aim<'_> {
+    /// A track's [`Choice::cost`] and [`Choice::place`].
+    #[inline]
+    fn judge(
+        &self,
+        sound: SoundId,
+        position: Position,
+        score_at: impl Fn(usize) -> f32,
+    ) -> (f32, Option<f32>) {
+        match self {
+            Self::Surest(labels) => ((1.0 - wanted_score(labels, score_at)).clamp(0.0, 1.0), None),
+            Self::Drawn(seed) => {
+                let hash = xxh3_64_with_seed(&sound.0.to_le_bytes(), *seed);
+                ((hash >> 32) as u32 as f32 / u32::MAX as f32, None)
+            }
+            Self::Along(route, axes) => {
+                let (place, offset) = route.locate(match axes {
+                    Some([from, to]) => [from.score(&score_at), to.score(&score_at)],
+                    None => {
+                        [position.valence.unwrap_or(f32::NAN), position.energy.unwrap_or(f32::NAN)]
+                    }
+                });
+                (offset, Some(place))
+            }
+        }
+    }
 }
 
 /// A track that may be chosen.
@@ -71,64 +109,44 @@ impl Index {
             }
         };
         let room = (CHOICES * count).clamp(SMALLEST_POOL, 2 * MAX_PLAYLIST_TRACKS);
-        let drawn = |seed: u64| {
-            move |sound: SoundId| {
-                xxh3_64_with_seed(&sound.0.to_le_bytes(), seed) as f32 / u64::MAX as f32
-            }
-        };
         let choices = match theme {
             Theme::Best if !filter.labels.is_empty() => {
-                self.choices(filter, room, |_, _, scores| {
-                    ((1.0 - wanted_score(&filter.labels, scores)).clamp(0.0, 1.0), None)
-                })?
+                self.choices(filter, room, &Aim::Surest(&filter.labels))?
             }
-            Theme::Best => self.choices(filter, room, |sound, _, _| (drawn(0)(sound), None))?,
-            Theme::Shuffled(seed) => {
-                self.choices(filter, room, |sound, _, _| (drawn(*seed)(sound), None))?
-            }
+            Theme::Best => self.choices(filter, room, &Aim::Drawn(0))?,
+            Theme::Shuffled(seed) => self.choices(filter, room, &Aim::Drawn(*seed))?,
             Theme::Like(examples) => {
                 let similar = self.similar(examples, filter, room / 2)?.into_iter();
                 similar.map(|(track, cost)| Choice { track, cost, place: None }).collect()
             }
-            Theme::Journey(from, to) if from == to => {
-                return Err(LibraryError::Request("a journey needs two different labels".into()));
-            }
             Theme::Journey(from, to) => {
                 // Two quadrants lie on the plane. Any other labels span one of their own.
                 let corners = self.labels.quadrant(from).zip(self.labels.quadrant(to));
-                let (start, end) = corners.map_or(([1.0, 0.0], [0.0, 1.0]), |(start, end)| {
-                    (start.map(|sign| REACH * sign), end.map(|sign| REACH * sign))
+                let ends = corners.map_or([[1.0, 0.0], [0.0, 1.0]], |(start, end)| {
+                    [start, end].map(|corner| corner.map(|sign| REACH * sign))
                 });
-                self.choices(filter, 2 * room, |_, position, scores| {
-                    let on_plane =
-                        [position.valence, position.energy].map(|axis| axis.unwrap_or(f32::NAN));
-                    let (place, offset) = along(
-                        start,
-                        end,
-                        if corners.is_some() {
-                            on_plane
-                        } else {
-                            [from.score(scores), to.score(scores)]
-                        },
-                    );
-                    (offset, Some(place))
-                })?
+                let route = Route::through(&ends).filter(|_| from != to).ok_or_else(|| {
+                    LibraryError::Request("a journey needs two different labels".into())
+                })?;
+                self.choices(
+                    filter,
+                    2 * room,
+                    &Aim::Along(&route, corners.is_none().then_some([from, to])),
+                )?
             }
+            Theme::Along(route) => self.choices(filter, 2 * room, &Aim::Along(route, None))?,
         };
         Ok(arrange(choices, length))
     }
 
     /// About `room` of the tracks that cost least, spread over their places if they have any.
-    fn choices(
-        &self,
-        filter: &Filter,
-        room: usize,
-        judge: impl Fn(SoundId, Position, &[u8]) -> (f32, Option<f32>),
-    ) -> Result<Vec<Choice>> {
+    fn choices(&self, filter: &Filter, room: usize, aim: &Aim<'_>) -> Result<Vec<Choice>> {
         let (mut anywhere, mut stretches) =
             (Shortlist::new(room), vec![Shortlist::new(room.div_ceil(STRETCHES)); STRETCHES]);
-        self.for_each_candidate(filter, |candidate| {
-            let (cost, place) = judge(candidate.sound, candidate.position, candidate.scores);
+        let matches = self.matches(filter);
+        matches.for_each_candidate(|candidate| {
+            let (cost, place) =
+                aim.judge(candidate.sound, candidate.position, |place| candidate.scores.at(place));
             anywhere.offer(cost, candidate.sound);
             if let Some(place) = place {
                 stretches[((place * STRETCHES as f32) as usize).min(STRETCHES - 1)]
@@ -138,12 +156,11 @@ impl Index {
         let sounds = anywhere.sounds().chain(stretches.into_iter().flat_map(Shortlist::sounds));
         let mut seen = HashSet::new();
         let choice = |track: Track| {
-            let (cost, place) =
-                judge(track.id?, track.position, &pack(track.scores.iter().copied()));
+            let (cost, place) = aim.judge(track.id?, track.position, |place| track.score_at(place));
             Some(Choice { track, cost, place }).filter(|_| !cost.is_nan())
         };
-        Ok(self
-            .tracks_of(filter, sounds.filter(|sound| seen.insert(*sound)))?
+        Ok(matches
+            .tracks_of(sounds.filter(|sound| seen.insert(*sound)))?
             .into_iter()
             .filter_map(choice)
             .collect())
@@ -151,14 +168,6 @@ impl Index {
 }
 
 const MAX_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
-
-/// How far a point has come along a line, from 0 to 1, and how far it is off it, as a share of the line's length.
-fn along(start: [f32; 2], end: [f32; 2], point: [f32; 2]) -> (f32, f32) {
-    let [way, own] = [end, point].map(|point| [point[0] - start[0], point[1] - start[1]]);
-    let length = way[0].hypot(way[1]);
-    let place = ((own[0] * way[0] + own[1] * way[1]) / (length * length)).clamp(0.0, 1.0);
-    (place, (own[0] - place * way[0]).hypot(own[1] - place * way[1]) / length)
-}
 
 /// Fills each place in turn with the track that costs least there.
 fn arrange(mut choices: Vec<Choice>, length: Length) -> Vec<Track> {

@@ -1,15 +1,18 @@
 //! One song of the library.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use moodnet::Position;
 use moodnet_lyrics::Details;
-use rusqlite::Row;
+
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
 
+use crate::column::{Cells, Column};
 use crate::paths::path_of;
+use crate::scores::Packed;
 
 /// Names a track's audio, wherever the file is and whatever its tags say. It is shown as `t` and 16 hex digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,6 +69,10 @@ impl TrackStatus {
     pub const ALL: [Self; 6] =
         [Self::Ok, Self::Silent, Self::TooShort, Self::Error, Self::Pending, Self::Missing];
 
+    fn numbered(number: usize) -> Self {
+        Self::ALL.get(number).copied().unwrap_or(Self::Error)
+    }
+
     /// Its name in output and in filters.
     pub fn name(self) -> &'static str {
         ["ok", "silent", "too-short", "error", "pending", "missing"][self as usize]
@@ -74,7 +81,7 @@ impl TrackStatus {
 
 impl FromSql for TrackStatus {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        Ok(Self::ALL.get(value.as_i64()? as usize).copied().unwrap_or(Self::Error))
+        Ok(Self::numbered(value.as_i64()? as usize))
     }
 }
 
@@ -112,48 +119,52 @@ pub struct Track {
 }
 
 impl Track {
-    /// What [`Self::from_row`] reads. Those that every listing shows come first.
-    pub(crate) const BRIEF: &str = "folder, name, part, iif(is_present, status, 5), mood, score, valence, energy, duration, error";
-    pub(crate) const REST: &str = "start, sound, title, artist, album, genre, year, bpm, key, has_lyrics, language, opinion IS NOT NULL, scores";
+    /// Its stretch of its file, in seconds.
+    pub fn seconds(&self) -> Range<f64> {
+        self.start
+            .zip(self.duration)
+            .map_or(moodnet_audio::WHOLE, |(start, length)| start..start + length)
+    }
 
     /// Its file.
     pub fn path(&self) -> PathBuf {
         path_of(self.path.clone())
     }
 
-    pub(crate) fn from_row(row: &Row<'_>, is_brief: bool) -> rusqlite::Result<Self> {
-        let (part, status) = (row.get(2)?, row.get(3)?);
-        let brief = Self {
-            path: [row.get_ref(0)?.as_blob()?, row.get_ref(1)?.as_blob()?].concat(),
-            part,
-            status,
-            mood: row.get::<_, Option<u32>>(4)?.map(|mood| mood as usize).zip(row.get(5)?),
-            position: Position { valence: row.get(6)?, energy: row.get(7)? },
-            duration: row.get(8)?,
-            error: row.get(9)?,
-            ..Self::default()
-        };
-        if is_brief {
-            return Ok(brief);
+    /// NaN if it has none.
+    pub(crate) fn score_at(&self, place: usize) -> f32 {
+        self.scores.get(place).copied().unwrap_or(f32::NAN)
+    }
+
+    pub(crate) fn from_cells(cells: &impl Cells) -> Self {
+        let float = |column| cells.number(column).map(|number| number as f32);
+        let flag = |column| cells.number(column) > Some(0.0);
+        let text = |column| cells.bytes(column).map(|bytes| String::from_utf8_lossy(bytes).into());
+        Self {
+            path: [Column::Folder, Column::Name]
+                .map(|column| cells.bytes(column).unwrap_or_default())
+                .concat(),
+            part: cells.number(Column::Part).unwrap_or(0.0) as u32,
+            start: cells.number(Column::Start),
+            duration: cells.number(Column::Duration),
+            id: cells.sound(),
+            status: TrackStatus::numbered(cells.number(Column::Status).unwrap_or(0.0) as usize),
+            error: text(Column::Error),
+            details: Details {
+                title: text(Column::Title),
+                artist: text(Column::Artist),
+                album: text(Column::Album),
+                genre: text(Column::Genre),
+                year: cells.number(Column::Year).map(|year| year as u16),
+                bpm: float(Column::Bpm),
+                key: text(Column::Key),
+            },
+            has_lyrics: flag(Column::HasLyrics),
+            language: text(Column::Language),
+            mood: cells.number(Column::Mood).map(|mood| mood as usize).zip(float(Column::Score)),
+            position: Position { valence: float(Column::Valence), energy: float(Column::Energy) },
+            is_corrected: flag(Column::IsCorrected),
+            scores: cells.scores().map(Packed::to_vec).unwrap_or_default(),
         }
-        let details = Details {
-            title: row.get(12)?,
-            artist: row.get(13)?,
-            album: row.get(14)?,
-            genre: row.get(15)?,
-            year: row.get(16)?,
-            bpm: row.get(17)?,
-            key: row.get(18)?,
-        };
-        Ok(Self {
-            start: row.get(10)?,
-            id: row.get(11)?,
-            details,
-            has_lyrics: row.get(19)?,
-            language: row.get(20)?,
-            is_corrected: row.get(21)?,
-            scores: crate::labels::unpack(row.get_ref(22)?.as_blob_or_null()?.unwrap_or_default()),
-            ..brief
-        })
     }
 }

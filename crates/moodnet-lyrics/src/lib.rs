@@ -20,6 +20,7 @@ macro_rules! pattern {
 
 mod chi_squared;
 mod clean;
+mod cover;
 mod details;
 mod error;
 mod find;
@@ -37,6 +38,7 @@ mod vocabulary;
 mod word2vec;
 
 pub use chi_squared::chi_squared;
+pub use cover::Cover;
 pub use details::Details;
 pub use error::LyricsError;
 pub use find::{Found, LyricsFinder, is_lyrics_file};

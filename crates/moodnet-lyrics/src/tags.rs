@@ -22,7 +22,7 @@ const PLAIN: &str = "lyrics tag";
 const SYNCED: &str = "synced lyrics tag";
 
 /// A flawed date or title must not cost the other frames.
-fn options() -> ParseOptions {
+pub(crate) fn options() -> ParseOptions {
     let mut options =
         ParseOptions::new().parsing_mode(ParsingMode::Relaxed).implicit_conversions(false);
     options.read_properties(false).read_cover_art(false)
@@ -33,14 +33,25 @@ pub(crate) type Tags = (TaggedFile, Option<VorbisComments>);
 
 /// `None` for a format whose tags lofty does not know.
 pub(crate) fn read(path: &Path) -> Result<Option<Tags>, Box<dyn Error>> {
+    read_with(path, options())
+}
+
+pub(crate) fn read_with(
+    path: &Path,
+    options: ParseOptions,
+) -> Result<Option<Tags>, Box<dyn Error>> {
     if !path.is_file() {
         return Ok(None);
     }
-    let probe = Probe::open(path)?.options(options()).guess_file_type()?;
+    let probe = Probe::open(path)?.options(options).guess_file_type()?;
     let tags = match probe.file_type() {
-        Some(FileType::Flac) => read_as(probe, FlacFile::vorbis_comments),
-        Some(FileType::Opus) => read_as(probe, |file: &OpusFile| Some(file.vorbis_comments())),
-        Some(FileType::Vorbis) => read_as(probe, |file: &VorbisFile| Some(file.vorbis_comments())),
+        Some(FileType::Flac) => read_as(probe, options, FlacFile::vorbis_comments),
+        Some(FileType::Opus) => {
+            read_as(probe, options, |file: &OpusFile| Some(file.vorbis_comments()))
+        }
+        Some(FileType::Vorbis) => {
+            read_as(probe, options, |file: &VorbisFile| Some(file.vorbis_comments()))
+        }
         _ => probe.read().map(|file| (file, None)).map_err(Into::into),
     };
     match tags {
@@ -52,9 +63,10 @@ pub(crate) fn read(path: &Path) -> Result<Option<Tags>, Box<dyn Error>> {
 
 fn read_as<F: AudioFile + Into<TaggedFile>>(
     probe: Probe<BufReader<File>>,
+    options: ParseOptions,
     comments: fn(&F) -> Option<&VorbisComments>,
 ) -> Result<Tags, Box<dyn Error>> {
-    let file = F::read_from(&mut probe.into_inner(), options())?;
+    let file = F::read_from(&mut probe.into_inner(), options)?;
     let comments = comments(&file).cloned();
     Ok((file.into(), comments))
 }

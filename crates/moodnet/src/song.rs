@@ -1,4 +1,5 @@
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use moodnet_audio::{AudioFeatures, AudioProfile, Clips, Reading, SAMPLE_RATE_HZ, Source};
@@ -47,6 +48,13 @@ impl Song {
     /// The same, with the audio features that `model` takes.
     pub fn read_for(model: &Model, path: &Path, lyrics: &LyricsChoice) -> Result<Self, Error> {
         Self::read_with(path, model.hearing(), lyrics, &LyricsFinder::default())
+    }
+
+    /// The audio of a stretch of a file, in seconds, without lyrics.
+    pub fn read_part(model: &Model, path: &Path, seconds: Range<f64>) -> Result<Self, Error> {
+        let ((features, has_sound), times) = (model.hearing(), (&[seconds.start][..], seconds.end));
+        let audio = read_audio_parts(path, features, has_sound, times, &|_, audio| audio)?.pop();
+        Ok(Self { path: path.to_owned(), audio, has_sound, ..Self::default() })
     }
 
     /// A song that is only these lyrics: plain text, LRC or SRT.
@@ -98,7 +106,10 @@ pub fn read_audio(
     features: AudioFeatures,
     keeps_sound: bool,
 ) -> Result<AudioProfile, Error> {
-    Ok(read_audio_parts(path, features, keeps_sound, &[0.0], &|_, profile| profile)?.remove(0))
+    Ok(read_audio_parts(path, features, keeps_sound, (&[0.0], f64::INFINITY), &|_, profile| {
+        profile
+    })?
+    .remove(0))
 }
 
 /// The same for each part of the file, as [`Reading::parts`] gives them.
@@ -106,7 +117,7 @@ pub fn read_audio_parts<T>(
     path: &Path,
     features: AudioFeatures,
     keeps_sound: bool,
-    starts: &[f64],
+    times: (&[f64], f64),
     take: &dyn Fn(usize, AudioProfile) -> T,
 ) -> Result<Vec<T>, Error> {
     contain_panic(path, || {
@@ -128,7 +139,7 @@ pub fn read_audio_parts<T>(
             }
         };
         let parts = Reading { features, keeps_sound, isolate: &isolate }
-            .parts(path, starts, take)
+            .parts(path, times, take)
             .map_err(|cause| Error::audio(path, cause))?;
         failure.into_inner().map_or(Ok(parts), |error| Err(Error::file(path, error)))
     })

@@ -146,6 +146,9 @@ impl<'a> Track<'a> {
                 Ok((positions, rate_hz)) => {
                     trim(&mut planes, &packet, matches!(self.decoder, Decoder::Opus(_)));
                     output.push(&planes, positions, rate_hz)?;
+                    if output.is_done() {
+                        return Ok(());
+                    }
                     damage.good_packets += 1;
                 }
                 Err(Error::Unsupported(_)) if damage.good_packets == 0 => {

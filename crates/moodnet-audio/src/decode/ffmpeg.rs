@@ -47,6 +47,9 @@ pub(super) fn decode<S: SampleSink>(
     let copied = child.stdout.take().map_or(Ok(()), |samples| copy(samples, output));
     let status = child.wait()?;
     copied?;
+    if output.is_done() {
+        return Ok(());
+    }
     // A signal, or the status with which ffmpeg answers one, says nothing about the file.
     if status.code().is_none_or(|code| code == 255) {
         return Err(io::Error::other("ffmpeg was stopped").into());
@@ -89,5 +92,8 @@ fn copy<S: SampleSink>(mut pipe: impl Read, output: &mut Output<S>) -> Result<()
             plane.extend(frames.map(|frame| f32::from_le_bytes(frame[channel])));
         }
         output.push(&planes, 0, RATE_HZ)?;
+        if output.is_done() {
+            return Ok(());
+        }
     }
 }

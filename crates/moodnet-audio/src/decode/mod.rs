@@ -12,6 +12,7 @@ mod reader;
 mod resample;
 
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
@@ -24,8 +25,16 @@ use output::{Form, Output};
 /// The longest audio that is decoded.
 pub const MAX_HOURS: u32 = 48;
 
+/// The seconds of a whole file.
+pub const WHOLE: Range<f64> = 0.0..f64::INFINITY;
+
 /// Receives a file's samples in order.
 pub trait SampleSink {
+    /// The stretch of the file that it takes. Decoding stops at its end, which may come nearer at any time.
+    fn seconds(&self) -> Range<f64> {
+        WHOLE
+    }
+
     /// Gives the rate and the channels of all the samples, before the first.
     fn start(&mut self, _rate_hz: u32, _channels: usize) {}
 
@@ -47,7 +56,7 @@ impl SampleSink for Vec<f32> {
 pub struct Decoded<S> {
     /// The sink that received every sample.
     pub sink: S,
-    /// Seconds of audio decoded.
+    /// Seconds of audio decoded, from the start of the file.
     pub duration: f64,
     /// What was skipped or changed along the way, as sentences.
     pub notes: Vec<String>,
@@ -77,6 +86,15 @@ pub fn decode_channels<S: SampleSink>(
     new_sink: impl Fn() -> S,
 ) -> Result<Decoded<S>, AudioError> {
     decode_as(path, Form::AsStored, new_sink)
+}
+
+/// The same in stereo at `rate_hz`.
+pub fn decode_stereo<S: SampleSink>(
+    path: &Path,
+    rate_hz: u32,
+    new_sink: impl Fn() -> S,
+) -> Result<Decoded<S>, AudioError> {
+    decode_as(path, Form::Stereo { rate_hz }, new_sink)
 }
 
 fn decode_as<S: SampleSink>(
@@ -116,6 +134,7 @@ fn decode_as<S: SampleSink>(
     let has_lost_much =
         output.duration < 0.9 * declared && (outcome.is_err() || !output.notes.is_empty());
     if has_lost_much
+        && !output.is_done()
         && let Ok(decoded) = through_ffmpeg(AudioError::NotAudio)
         && decoded.duration > (output.duration + 1.0).max(declared / 2.0)
     {

@@ -13,6 +13,9 @@ pub(super) enum Form {
     Mono {
         rate_hz: u32,
     },
+    Stereo {
+        rate_hz: u32,
+    },
     /// The rate of the file's start, and one or two channels.
     AsStored,
 }
@@ -43,6 +46,31 @@ impl<S: SampleSink> Output<S> {
         if self.resamplers.first().is_none_or(|resampler| resampler.source_hz != rate_hz) {
             self.switch_rate(rate_hz, planes.len())?;
         }
+        let (length, seconds) = (planes.first().map_or(0, Vec::len), self.sink.seconds());
+        let [start, end] = [seconds.start, seconds.end].map(|time| {
+            (((time - self.duration) * f64::from(rate_hz)).round() as usize).min(length)
+        });
+        if (start, end) == (0, length) {
+            self.convert(planes, positions, rate_hz);
+        } else if start < end {
+            let wanted: Vec<Vec<f32>> =
+                planes.iter().map(|plane| plane[start..end].into()).collect();
+            self.convert(&wanted, positions, rate_hz);
+        }
+        self.duration += length as f64 / f64::from(rate_hz);
+        if self.duration > f64::from(MAX_HOURS) * 3600.0 {
+            let message = format!("the audio is longer than the limit of {MAX_HOURS} hours");
+            return Err(AudioError::OverLimit(message));
+        }
+        Ok(())
+    }
+
+    /// Whether the sink wants no more.
+    pub fn is_done(&self) -> bool {
+        self.duration >= self.sink.seconds().end
+    }
+
+    fn convert(&mut self, planes: &[Vec<f32>], positions: u64, rate_hz: u32) {
         if let [only] = &mut self.resamplers[..] {
             only.push(self.downmixer.mix(planes, positions, rate_hz), &mut self.sink);
         } else {
@@ -54,12 +82,6 @@ impl<S: SampleSink> Output<S> {
             let sides = self.resamplers.iter_mut().zip(self.downmixer.stereo(planes, positions));
             self.sink.push(&interleaved(&sides.map(convert).collect::<Vec<_>>()));
         }
-        self.duration += planes.first().map_or(0, Vec::len) as f64 / f64::from(rate_hz);
-        if self.duration > f64::from(MAX_HOURS) * 3600.0 {
-            let message = format!("the audio is longer than the limit of {MAX_HOURS} hours");
-            return Err(AudioError::OverLimit(message));
-        }
-        Ok(())
     }
 
     fn switch_rate(&mut self, source_hz: u32, planes: usize) -> Result<(), AudioError> {
@@ -73,6 +95,7 @@ impl<S: SampleSink> Output<S> {
         let (rate_hz, channels) = match (self.resamplers.first(), self.form) {
             (Some(earlier), _) => (earlier.target_hz, self.resamplers.len()),
             (None, Form::Mono { rate_hz }) => (rate_hz, 1),
+            (None, Form::Stereo { rate_hz }) => (rate_hz, 2),
             (None, Form::AsStored) => (source_hz, planes.clamp(1, 2)),
         };
         if self.resamplers.is_empty() {

@@ -4,29 +4,20 @@ use std::io;
 
 use base64::Engine;
 use maud::html;
-use moodnet_audio::{MEL_BANDS, MEL_HOP, MEL_RATE_HZ, Spectrogram};
-use ndarray::{Array2, Axis};
+use moodnet_audio::{
+    IMAGE_RANGE_DB, MEL_BANDS, MEL_HOP, MEL_RATE_HZ, Spectrogram, SpectrogramImage,
+};
+use ndarray::Array2;
 
 /// The plot's left and top edges, width and height.
 const PLOT: [f64; 4] = [64.0, 36.0, 900.0, 288.0];
-/// Longer songs have their frames merged, keeping the loudest.
-const MAX_COLUMNS: usize = 1800;
-const RANGE_DB: f32 = 80.0;
 const TICKS_HZ: [f64; 6] = [250.0, 500.0, 1000.0, 2000.0, 3000.0, 5000.0];
 const TIME_STEPS: [u32; 13] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 18_000];
 
 pub fn draw(spectrogram: &Array2<f32>, title: &str) -> io::Result<String> {
     let [left, top, width, height] = PLOT;
-    let runs = spectrogram.axis_chunks_iter(Axis(1), spectrogram.ncols().div_ceil(MAX_COLUMNS));
-    let columns: Vec<_> = runs
-        .map(|run| run.fold_axis(Axis(1), f32::MIN, |loudest, level| loudest.max(*level)))
-        .collect();
-    // Silence is drawn dark, and not as its own loudest level.
-    let loudest = spectrogram.fold(-20.0, |loudest, level| level.max(loudest));
-    let image = data_url(columns.len(), MEL_BANDS, |column, band| {
-        (columns[column][band] - loudest) / RANGE_DB + 1.0
-    })?;
-    let scale = data_url(1, 256, |_, row| row as f32 / 255.0)?;
+    let image = data_url(&SpectrogramImage::of(spectrogram).png()?);
+    let scale = data_url(&SpectrogramImage::scale_png()?);
 
     let seconds = (spectrogram.ncols() * MEL_HOP) as f64 / f64::from(MEL_RATE_HZ);
     let step =
@@ -51,28 +42,13 @@ pub fn draw(spectrogram: &Array2<f32>, title: &str) -> io::Result<String> {
             }
             text transform=(format!("translate(16 {}) rotate(-90)", top + height / 2.0)) text-anchor="middle" { "frequency (Hz, mel scale)" }
             @for quarter in 0..=4_i8 {
-                text x=(scale_left + 19.0) y=(top + height * f64::from(quarter) / 4.0) dy="4" { (RANGE_DB * f32::from(-quarter) / 4.0) " dB" }
+                text x=(scale_left + 19.0) y=(top + height * f64::from(quarter) / 4.0) dy="4" { (IMAGE_RANGE_DB * f32::from(-quarter) / 4.0) " dB" }
             }
         }
     };
     Ok(picture.into_string())
 }
 
-/// A PNG image of levels from 0 to 1, with row 0 at the bottom.
-fn data_url(
-    columns: usize,
-    rows: usize,
-    level: impl Fn(usize, usize) -> f32,
-) -> io::Result<String> {
-    let pixel = |index: usize| (255.0 * level(index % columns, rows - 1 - index / columns)) as u8;
-    let palette: Vec<u8> =
-        (0..256).flat_map(|index| colorous::MAGMA.eval_rational(index, 256).as_array()).collect();
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, columns as u32, rows as u32);
-    encoder.set_color(png::ColorType::Indexed);
-    encoder.set_palette(palette);
-    encoder
-        .write_header()?
-        .write_image_data(&(0..columns * rows).map(pixel).collect::<Vec<u8>>())?;
-    Ok(format!("data:image/png;base64,{}", base64::prelude::BASE64_STANDARD.encode(bytes)))
+fn data_url(png: &[u8]) -> String {
+    format!("data:image/png;base64,{}", base64::prelude::BASE64_STANDARD.encode(png))
 }

@@ -1,5 +1,6 @@
 //! The commands that use the library index.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -56,6 +57,13 @@ pub enum LibraryCommand {
   moodnet correct --export corrections.csv
   moodnet correct --import corrections.csv --index other.db")]
     Correct(Correct),
+
+    /// See and hear the library's moods in a browser
+    #[command(after_help = "Examples:
+  moodnet serve
+  moodnet serve --host 0.0.0.0                 for other machines too, with a token
+  moodnet serve --allow-host music.home.arpa   behind a proxy of that name")]
+    Serve(Serve),
 }
 
 #[derive(Args)]
@@ -322,6 +330,45 @@ pub struct Correct {
 
     #[command(flatten)]
     pub file: IndexFile,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// The port, or 0 for any that is free
+    #[arg(long, value_name = "N", default_value_t = moodnet_web::DEFAULT_PORT)]
+    pub port: u16,
+
+    /// The address to listen on. With any but this machine's own, requests need the token
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = address)]
+    pub host: IpAddr,
+
+    /// A name that browsers may use for this server, besides its addresses. Requests then need the token
+    #[arg(long, value_name = "NAME", value_parser = host_name)]
+    pub allow_host: Vec<String>,
+
+    /// The token, of 16 characters or more [default: a new one, if one is needed]
+    #[arg(long, env = "MOODNET_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+
+    /// The largest upload, in MiB
+    #[arg(long, value_name = "MIB", default_value_t = moodnet_web::DEFAULT_UPLOAD_MIB, value_parser = value_parser!(u32).range(1..))]
+    pub max_upload: u32,
+
+    #[command(flatten)]
+    pub file: IndexFile,
+}
+
+fn address(text: &str) -> Result<IpAddr, String> {
+    let text = if text.eq_ignore_ascii_case("localhost") { "127.0.0.1" } else { text };
+    text.parse().map_err(|_| "give an address such as 0.0.0.0; a name goes in --allow-host".into())
+}
+
+fn host_name(text: &str) -> Result<String, String> {
+    let is_name =
+        text.chars().all(|letter| letter.is_ascii_alphanumeric() || ".-_".contains(letter));
+    (is_name && !text.is_empty())
+        .then(|| text.into())
+        .ok_or("give a name such as nas.local, without http:// or a port".into())
 }
 
 fn seconds(text: &str) -> Result<f64, String> {

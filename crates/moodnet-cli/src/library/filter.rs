@@ -8,7 +8,7 @@ use moodnet_library::{Criterion, Filter, Index, Result};
 const HEADING: &str = "Filters (each also as --not-NAME; one given twice takes either value)";
 const FOLDER: &str = "folder";
 /// Each with its value's name, if it takes one, and its help.
-const CRITERIA: [(Criterion, &str, &str); 15] = [
+const CRITERIA: [(Criterion, &str, &str); 17] = [
     (
         Criterion::Mood,
         "LABEL",
@@ -21,6 +21,8 @@ const CRITERIA: [(Criterion, &str, &str); 15] = [
     ),
     (Criterion::Valence, "RANGE", "From -1, negative, to 1, positive: 0.5.. or -1..0"),
     (Criterion::Energy, "RANGE", "From -1, calm, to 1, energetic"),
+    (Criterion::Region, "POINTS", "Inside a polygon of valence and energy: 0,0,1,0,1,1"),
+    (Criterion::Search, "WORDS", "Words from the title, artist or album, in any order"),
     (
         Criterion::Artist,
         "TEXT",
@@ -87,7 +89,9 @@ impl Args for FilterArguments {
         let criteria = CRITERIA.into_iter().flat_map(|(criterion, value_name, help)| {
             pair(&criterion.name(), help).map(|option| match value_name {
                 "" => option.action(ArgAction::SetTrue),
-                _ => option.value_name(value_name).allow_hyphen_values(value_name == "RANGE"),
+                _ => option
+                    .value_name(value_name)
+                    .allow_hyphen_values(matches!(value_name, "RANGE" | "POINTS")),
             })
         });
         let folders = pair(FOLDER, "Tracks in this folder, or under it")

@@ -34,6 +34,7 @@ pub fn run(arguments: &List, path: &Path) -> anyhow::Result<Completion> {
     let page = Page {
         sort: arguments.sort,
         is_reversed: arguments.reverse,
+        offset: 0,
         limit: arguments.limit,
         is_brief,
     };

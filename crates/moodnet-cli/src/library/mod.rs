@@ -6,6 +6,7 @@ mod filter;
 mod list;
 mod playlist;
 mod scan;
+mod serve;
 mod tag;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ pub fn run(command: &LibraryCommand, device: DeviceChoice) -> anyhow::Result<Com
         LibraryCommand::Playlist(arguments) => &arguments.file,
         LibraryCommand::Tag(arguments) => &arguments.file,
         LibraryCommand::Correct(arguments) => &arguments.file,
+        LibraryCommand::Serve(arguments) => &arguments.file,
     };
     let path = &file
         .index
@@ -38,6 +40,7 @@ pub fn run(command: &LibraryCommand, device: DeviceChoice) -> anyhow::Result<Com
         LibraryCommand::Playlist(arguments) => playlist::run(arguments, path, device),
         LibraryCommand::Tag(arguments) => tag::run(arguments, path),
         LibraryCommand::Correct(arguments) => correct::run(arguments, path),
+        LibraryCommand::Serve(arguments) => serve::run(arguments, path, device),
     };
     outcome.map_err(|error| match error.downcast() {
         Ok(LibraryError::Index(cause)) => {

@@ -6,6 +6,7 @@ mod rows;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
@@ -14,6 +15,7 @@ use rusqlite::{
     Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior,
 };
 
+use crate::catalog::Catalog;
 use crate::paths::bytes_of;
 use crate::{Labels, Result};
 pub(crate) use features::{Feature, copy_sound, load_feature, store_feature};
@@ -24,12 +26,15 @@ const APPLICATION_ID: i32 = 0x6d6f_6f64;
 /// Each brings an index from the version of its place here to the next. They never change.
 const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
 const PATIENCE: Duration = Duration::from_mins(1);
+/// For readers of the log, which loses nothing by staying.
+const LOG_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The moods of a library's tracks. Any number of programs may read it while one changes it.
 pub struct Index {
     pub(crate) database: Connection,
     pub(crate) path: PathBuf,
     pub(crate) labels: Labels,
+    pub(crate) catalog: Option<Arc<Catalog>>,
     _lock: Option<File>,
 }
 
@@ -46,7 +51,21 @@ impl Index {
 
     /// For queries and corrections.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::prepare(connect(path, false)?, path, None)
+        Self::open_if_made(path)?.ok_or_else(|| no_index(path))
+    }
+
+    pub(crate) fn open_if_made(path: &Path) -> Result<Option<Self>> {
+        match path.exists().then(|| connect(path, false)).transpose()? {
+            Some(database) if version(&database)? > 0 => {
+                Self::prepare(database, path, None).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// One without tracks or a file.
+    pub(crate) fn empty() -> Result<Self> {
+        Self::prepare(Connection::open_in_memory()?, Path::new(""), None)
     }
 
     /// For scanning and tagging, which one program does at a time. It calls `on_wait` before it waits for another.
@@ -69,16 +88,18 @@ impl Index {
 
     fn prepare(database: Connection, path: &Path, lock: Option<File>) -> Result<Self> {
         if version(&database)? == 0 {
-            if lock.is_none() {
-                return Err(no_index(path));
-            }
             // Large pages hold a track's descriptors with little waste.
             database.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
         }
         database
             .execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16000000")?;
-        let mut index =
-            Self { database, path: path.to_owned(), labels: Labels::default(), _lock: lock };
+        let mut index = Self {
+            database,
+            path: path.to_owned(),
+            labels: Labels::default(),
+            catalog: None,
+            _lock: lock,
+        };
         if version(&index.database)? < MIGRATIONS.len() {
             let change = index.begin()?;
             for migration in MIGRATIONS.iter().skip(version(&change)?) {
@@ -121,6 +142,11 @@ impl Index {
             .map_err(|error| Error::file(&self.path, format!("the index is damaged: {error}")))?)
     }
 
+    /// It changes when another connection has written.
+    pub(crate) fn data_version(&self) -> Result<i64> {
+        Ok(self.database.pragma_query_value(None, "data_version", |row| row.get(0))?)
+    }
+
     pub(crate) fn begin(&self) -> Result<Transaction<'_>> {
         Ok(Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?)
     }
@@ -136,6 +162,16 @@ impl Index {
     pub(crate) fn set(&self, name: &str, value: &str) -> Result<bool> {
         let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
         Ok(self.database.execute(sql, [name, value])? > 0)
+    }
+}
+
+/// `SQLite` empties its log only when the last connection closes. While a server has one, a copy of the
+/// file alone would lack the latest changes.
+impl Drop for Index {
+    fn drop(&mut self) {
+        if self.database.total_changes() > 0 && self.database.busy_timeout(LOG_PATIENCE).is_ok() {
+            self.database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").ok();
+        }
     }
 }
 

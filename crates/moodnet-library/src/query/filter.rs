@@ -3,12 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rusqlite::Connection;
-use rusqlite::functions::FunctionFlags;
-
-use super::text::{contains, folded, wheel_place};
+use super::condition::{Condition, Test};
+use super::text::{folded, wheel_place};
+use crate::column::Column;
 use crate::paths::{file_key, folder_key};
+use crate::shapes::{MAX_SHAPE_POINTS, Region};
 use crate::{Index, Label, LibraryError, Result, TrackStatus};
+
+/// Each value of a filter, and each word of a search, is a pass over the library.
+const MAX_TESTS: usize = 500;
 
 /// Something that tracks are chosen by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +24,10 @@ pub enum Criterion {
     Valence,
     /// Likewise.
     Energy,
+    /// A polygon, as its corners' valence and energy in turn.
+    Region,
+    /// Words that are each in the title, artist or album, or in the name of a file that lacks those tags.
+    Search,
     /// Text that it holds, in any letter case and with or without accents.
     Artist,
     /// Likewise.
@@ -46,29 +53,101 @@ pub enum Criterion {
 }
 
 impl Criterion {
-    /// The name of its option, and of its column if it has one.
+    /// Every one.
+    pub const ALL: [Self; 17] = [
+        Self::Mood,
+        Self::Score,
+        Self::Valence,
+        Self::Energy,
+        Self::Region,
+        Self::Search,
+        Self::Artist,
+        Self::Album,
+        Self::Title,
+        Self::Genre,
+        Self::Year,
+        Self::Bpm,
+        Self::Key,
+        Self::Language,
+        Self::Lyrics,
+        Self::Corrected,
+        Self::Status,
+    ];
+
+    /// The name of its option.
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
+
+    /// Whether it takes no value.
+    pub fn is_flag(self) -> bool {
+        matches!(self, Self::Lyrics | Self::Corrected)
+    }
+
+    /// The error says what is wanted.
+    fn test(self, value: &str) -> std::result::Result<Test, String> {
+        let within = |column| Ok(Test::Within(column, range(self, value)?));
+        let contains = |column| Ok(Test::Contains(vec![column], vec![folded(value).into()]));
+        match self {
+            Self::Score => Ok(Test::Score(range(self, value)?)),
+            Self::Valence => within(Column::Valence),
+            Self::Energy => within(Column::Energy),
+            Self::Year => within(Column::Year),
+            Self::Bpm => within(Column::Bpm),
+            Self::Artist => contains(Column::Artist),
+            Self::Album => contains(Column::Album),
+            Self::Title => contains(Column::Title),
+            Self::Genre => contains(Column::Genre),
+            Self::Region => {
+                Region::parse(value).map(|region| Test::Inside(region.into())).ok_or(format!(
+                    "the valence and energy of 3 to {MAX_SHAPE_POINTS} corners, such as 0,0,1,0,1,1"
+                ))
+            }
+            Self::Search => {
+                // "Artist - Title" finds the song.
+                let words = folded(value);
+                let words = words.split_whitespace().filter(|word| *word != "-").map(String::from);
+                Ok(Test::Contains(Column::SEARCHED.into(), words.collect()))
+            }
+            Self::Key => {
+                let wanted = wheel_place(value).ok_or("a key such as Am, 8A or 1m")?;
+                let test = move |key: &[u8]| {
+                    str::from_utf8(key).ok().and_then(wheel_place) == Some(wanted)
+                };
+                Ok(Test::Text(Column::Key, Arc::new(test)))
+            }
+            Self::Language => {
+                let code = moodnet_lyrics::Language::code_of(value)
+                    .ok_or("a language such as eng or English")?;
+                Ok(Test::Text(Column::Language, Arc::new(move |own| own == code.as_bytes())))
+            }
+            Self::Status if value.eq_ignore_ascii_case("all") => {
+                Ok(Test::Within(Column::Status, [0.0, f64::MAX]))
+            }
+            Self::Status => {
+                let status = TrackStatus::ALL
+                    .iter()
+                    .position(|status| status.name().eq_ignore_ascii_case(value));
+                let status =
+                    status.ok_or("ok, silent, too-short, error, pending, missing or all")?;
+                Ok(Test::equals(Column::Status, status))
+            }
+            Self::Mood | Self::Lyrics | Self::Corrected => Err("no value".into()),
+        }
+    }
 }
 
-/// Of the bytes of one or two columns.
-type Test = Arc<dyn Fn(&[u8], &[u8]) -> bool + Send + Sync>;
-
-/// Conditions that must all hold. Users' text reaches `SQLite` only through functions, and never as SQL.
+/// Conditions that must all hold.
 #[derive(Clone, Default)]
 pub struct Filter {
-    conditions: Vec<String>,
-    tests: Vec<Test>,
+    pub(crate) conditions: Vec<Condition>,
     /// The labels that are asked for.
     pub(crate) labels: Vec<Label>,
-    has_status: bool,
+    /// Without one, it takes only the tracks that are there and have a mood.
+    pub(crate) has_status: bool,
     /// What was asked, for a smart playlist. A path has no criterion.
     pub(crate) wishes: Vec<(Option<Criterion>, Vec<String>, bool)>,
 }
-
-/// Stands for the score that [`Criterion::Score`] means.
-pub(super) const SCORE: &str = "{score}";
 
 impl Filter {
     /// Takes only tracks that match one of the values or, if it `is_negated`, none of them. A track
@@ -80,77 +159,41 @@ impl Filter {
         values: &[String],
         is_negated: bool,
     ) -> Result<()> {
-        use Criterion::{
-            Album, Artist, Bpm, Corrected, Energy, Genre, Key, Language, Lyrics, Mood, Score,
-            Status, Title, Valence, Year,
-        };
+        use Criterion::{Corrected, Key, Language, Lyrics, Mood, Status, Year};
         let is_list = matches!(criterion, Mood | Year | Key | Language | Status);
         let values =
             values.iter().flat_map(|value| value.split(move |letter| is_list && letter == ','));
         let values: Vec<String> = values.map(|value| value.trim().to_owned()).collect();
-        let column = criterion.name();
-        let wrong = |value: &str, wanted: &str| {
-            LibraryError::Request(format!("--{column} takes {wanted}, and not `{value}`"))
-        };
         let mut choices = match criterion {
-            Lyrics => vec!["has_lyrics".into()],
-            Corrected => vec!["opinion IS NOT NULL".to_owned()],
+            Lyrics => vec![Test::equals(Column::HasLyrics, 1)],
+            Corrected => vec![Test::equals(Column::IsCorrected, 1)],
             _ => Vec::new(),
         };
         for value in &values {
-            choices.push(match criterion {
-                Mood => {
-                    let label = index.labels.find(value)?;
-                    self.labels.extend((!is_negated).then(|| label.clone()));
-                    if label.set == 0 && index.labels.0[0].kind == moodnet::LabelKind::One {
-                        format!("mood = {}", label.class)
-                    } else {
-                        self.test("scores", move |scores, _| label.fits(scores))
-                    }
+            choices.push(if criterion == Mood {
+                let label = index.labels.find(value)?;
+                self.labels.extend((!is_negated).then(|| label.clone()));
+                if label.set == 0 && index.labels.0[0].kind == moodnet::LabelKind::One {
+                    Test::equals(Column::Mood, label.class)
+                } else {
+                    Test::Label(label)
                 }
-                Score | Valence | Energy | Year | Bpm => {
-                    let [low, high] =
-                        range(criterion, value).map_err(|wanted| wrong(value, wanted))?;
-                    format!(
-                        "{} BETWEEN {low:e} AND {high:e}",
-                        if criterion == Score { SCORE } else { &column }
-                    )
-                }
-                Artist | Album | Title | Genre => {
-                    let wanted = folded(value).into_owned();
-                    self.test(&column, move |text, _| contains(text, &wanted))
-                }
-                Key => {
-                    let wanted = wheel_place(value)
-                        .ok_or_else(|| wrong(value, "a key such as Am, 8A or 1m"))?;
-                    self.test("key", move |key, _| {
-                        str::from_utf8(key).ok().and_then(wheel_place) == Some(wanted)
-                    })
-                }
-                Language => {
-                    let code = moodnet_lyrics::Language::code_of(value)
-                        .ok_or_else(|| wrong(value, "a language such as eng or English"))?;
-                    format!("language = '{code}'")
-                }
-                Status if value.eq_ignore_ascii_case("all") => "TRUE".into(),
-                Status => {
-                    let status = TrackStatus::ALL
-                        .into_iter()
-                        .find(|status| status.name().eq_ignore_ascii_case(value));
-                    let status = status.ok_or_else(|| {
-                        wrong(value, "ok, silent, too-short, error, pending, missing or all")
-                    })?;
-                    format!(
-                        "iif(is_present, status, {}) = {}",
-                        TrackStatus::Missing as u8,
-                        status as u8
-                    )
-                }
-                Lyrics | Corrected => return Err(wrong(value, "no value")),
+            } else {
+                criterion.test(value).map_err(|wanted| {
+                    let name = criterion.name();
+                    LibraryError::Request(format!("--{name} takes {wanted}, and not `{value}`"))
+                })?
             });
         }
         self.has_status |= criterion == Status;
-        self.add(&choices, is_negated);
+        self.conditions.push(Condition { choices, is_negated });
+        let cost =
+            |test: &Test| if let Test::Contains(_, words) = test { words.len().max(1) } else { 1 };
+        if self.conditions.iter().flat_map(|own| &own.choices).map(cost).sum::<usize>() > MAX_TESTS
+        {
+            let cause = format!("the filters have over {MAX_TESTS} values and words");
+            return Err(LibraryError::Request(cause));
+        }
         self.wishes.push((Some(criterion), values, is_negated));
         Ok(())
     }
@@ -183,11 +226,11 @@ impl Filter {
                 }
             }
         }
-        let choice = self.test("folder, name", move |folder, name| {
+        let choice = Test::Path(Arc::new(move |folder, name| {
             folders.iter().any(|above| folder.starts_with(above))
                 || (!files.is_empty() && files.contains(&[folder, name].concat()))
-        });
-        self.add(&[choice], is_negated);
+        }));
+        self.conditions.push(Condition { choices: vec![choice], is_negated });
         self.wishes.push((None, Vec::new(), is_negated));
         Ok(())
     }
@@ -196,55 +239,6 @@ impl Filter {
     pub(crate) fn with_any_status(&self) -> Self {
         Self { has_status: true, ..self.clone() }
     }
-
-    fn add(&mut self, choices: &[String], is_negated: bool) {
-        let any = if choices.is_empty() { "FALSE".into() } else { choices.join(" OR ") };
-        self.conditions.push(format!("({any}){}", if is_negated { " IS NOT TRUE" } else { "" }));
-    }
-
-    fn test(
-        &mut self,
-        columns: &str,
-        test: impl Fn(&[u8], &[u8]) -> bool + Send + Sync + 'static,
-    ) -> String {
-        self.tests.push(Arc::new(test));
-        format!("test{}({columns})", self.tests.len() - 1)
-    }
-
-    /// The conditions, whose functions it gives the connection. `after` is more SQL, which may use [`SCORE`].
-    pub(crate) fn sql(&self, database: &Connection, after: &str) -> Result<String> {
-        let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
-        for (number, test) in self.tests.iter().cloned().enumerate() {
-            database.create_scalar_function(
-                format!("test{number}").as_str(),
-                -1,
-                flags,
-                move |call| {
-                    let bytes = |column: usize| call.get_raw(column).as_bytes().ok();
-                    Ok(bytes(0)
-                        .zip(bytes(call.len() - 1))
-                        .is_some_and(|(first, last)| test(first, last)))
-                },
-            )?;
-        }
-        let labels = self.labels.clone();
-        database.create_scalar_function("wanted_score", 1, flags, move |call| {
-            Ok(wanted_score(&labels, call.get_raw(0).as_blob().unwrap_or_default()))
-        })?;
-        database.create_scalar_function("wheel_place", 1, flags, |call| {
-            Ok(call.get_raw(0).as_str().ok().and_then(wheel_place))
-        })?;
-        let usual = if self.has_status { "TRUE" } else { "is_present AND scores IS NOT NULL" };
-        let conditions: Vec<&str> =
-            self.conditions.iter().map(String::as_str).chain([usual]).collect();
-        let score = if self.labels.is_empty() { "score" } else { "wanted_score(scores)" };
-        Ok(format!("{} {after}", conditions.join(" AND ")).replace(SCORE, score))
-    }
-}
-
-/// The highest of these labels' scores, or NaN.
-pub fn wanted_score(labels: &[Label], scores: &[u8]) -> f32 {
-    labels.iter().map(|label| label.score(scores)).fold(f32::NAN, f32::max)
 }
 
 /// Both ends count. The error says what is wanted.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::labels::score_at;
 use crate::paths::path_of;
+use crate::scores::Packed;
 use crate::{Filter, Index, Result, TrackStatus};
 
 /// What the matching tracks add up to, whatever their status.
@@ -45,13 +45,10 @@ impl Index {
             summary.duration += row.get::<_, Option<f64>>(1)?.unwrap_or(0.0);
             summary.corrected += usize::from(row.get::<_, bool>(3)?);
             summary.with_lyrics += usize::from(row.get::<_, bool>(4)?);
-            let scores = row.get_ref(2)?.as_blob().unwrap_or_default();
-            for (_, span) in sets.iter().filter(|(_, span)| !score_at(scores, span.start).is_nan())
-            {
-                let best = span
-                    .clone()
-                    .rev()
-                    .max_by(|a, b| score_at(scores, *a).total_cmp(&score_at(scores, *b)));
+            let scores = Packed::new(row.get_ref(2)?.as_blob().unwrap_or_default());
+            for (_, span) in sets.iter().filter(|(_, span)| !scores.at(span.start).is_nan()) {
+                let best =
+                    span.clone().rev().max_by(|a, b| scores.at(*a).total_cmp(&scores.at(*b)));
                 counts[best.unwrap_or(0)] += 1;
             }
             if let Some(cause) = row.get::<_, Option<String>>(5)? {

@@ -7,7 +7,7 @@ use moodnet::model::Sides;
 use moodnet::{Error, Model, Song, Status, contain_panic, read_audio_parts};
 use moodnet_audio::{AudioError, AudioFeatures, AudioProfile, DESCRIPTOR_VERSION, fingerprint};
 use moodnet_lyrics::Details;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{OptionalExtension, params};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cue::{self, CueTrack};
@@ -16,7 +16,7 @@ use crate::index::{Finding, load_feature};
 use crate::paths::file_key;
 use crate::stamp::words_hash;
 use crate::tagging::{History, without_marks};
-use crate::{Labels, LibraryError, Result, SoundId, Track, TrackStatus};
+use crate::{Index, Labels, LibraryError, Result, SoundId, Track, TrackStatus};
 
 /// The kind of feature that holds a track's duration and then its mean descriptors.
 pub fn descriptors_kind() -> String {
@@ -53,7 +53,7 @@ pub struct Examiner<'a> {
     pub model: &'a Model,
     pub labels: &'a Labels,
     /// A connection of its own, which it only reads.
-    pub database: Mutex<Connection>,
+    pub index: Mutex<Index>,
 }
 
 impl Examiner<'_> {
@@ -95,7 +95,7 @@ impl Examiner<'_> {
         if examined.findings.iter().any(is_past_the_end) {
             examined = Examined { has_wrong_sheet: true, ..self.tracks(job, whole, sound, &[])? };
         }
-        let (database, [folder, name]) = (self.database(), file_key(path));
+        let (database, [folder, name]) = (&self.index().database, file_key(path));
         let mut is_new = database.prepare_cached(
             "SELECT NOT EXISTS (SELECT * FROM tracks WHERE folder = ? AND name = ? AND sound = ?)",
         )?;
@@ -104,9 +104,8 @@ impl Examiner<'_> {
         if examined.is_new {
             let seconds =
                 examined.findings.iter().filter_map(|finding| finding.track.duration).sum();
-            examined.history =
-                History::inherited(&database, path, sound, job.state.stamp, seconds)?
-                    .map(|history| (history, sound));
+            examined.history = History::inherited(database, path, sound, job.state.stamp, seconds)?
+                .map(|history| (history, sound));
         }
         Ok(examined)
     }
@@ -156,7 +155,7 @@ impl Examiner<'_> {
                 path,
                 self.model.audio_features(),
                 has_sound,
-                &starts,
+                (&starts, f64::INFINITY),
                 &|part, audio| {
                     let mut finding = Finding {
                         track: findings[part].track.clone(),
@@ -178,7 +177,7 @@ impl Examiner<'_> {
 
     /// Takes the result of any track with the same audio and lyrics.
     fn recognise(&self, finding: &mut Finding) -> Result<bool> {
-        let database = self.database();
+        let database = &self.index().database;
         let mut query = database.prepare_cached(
             "SELECT status, duration, coalesce(opinion, scores, x'') FROM tracks
              WHERE sound = ? AND (status IN (?, ?) OR status = ? AND words_hash = ?) LIMIT 1",
@@ -253,11 +252,11 @@ impl Examiner<'_> {
     }
 
     fn feature(&self, finding: &Finding, kind: &str) -> Result<Option<Vec<f32>>> {
-        finding.track.id.map_or(Ok(None), |sound| load_feature(&self.database(), sound, kind))
+        finding.track.id.map_or(Ok(None), |sound| load_feature(&self.index().database, sound, kind))
     }
 
-    fn database(&self) -> MutexGuard<'_, Connection> {
-        self.database.lock().unwrap_or_else(PoisonError::into_inner)
+    fn index(&self) -> MutexGuard<'_, Index> {
+        self.index.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

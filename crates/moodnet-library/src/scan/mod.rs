@@ -224,11 +224,7 @@ impl Index {
     }
 
     fn examiner<'a>(&'a self, model: &'a Model) -> Result<Examiner<'a>> {
-        Ok(Examiner {
-            model,
-            labels: &self.labels,
-            database: Self::open(&self.path)?.database.into(),
-        })
+        Ok(Examiner { model, labels: &self.labels, index: Self::open(&self.path)?.into() })
     }
 
     /// The tracks of a file that need not be in the index, which stays as it is.

@@ -30,16 +30,22 @@ pub struct Scaler {
 impl Scaler {
     /// Measures rows of `width` values.
     pub fn fit(rows: &[&[f32]], width: usize) -> Self {
-        let average = |term: &dyn Fn(&[f32]) -> f64| {
-            rows.iter().map(|row| term(row)).sum::<f64>() / rows.len().max(1) as f64
-        };
-        let (mean, scale) = (0..width)
-            .map(|column| {
-                let mean = average(&|row| f64::from(row[column]));
-                let deviation = average(&|row| (f64::from(row[column]) - mean).powi(2)).sqrt();
-                (mean as f32, if deviation > 1e-6 { deviation.recip() as f32 } else { 0.0 })
-            })
-            .unzip();
+        fn averages(rows: &[&[f32]], centres: &[f64], term: impl Fn(f64) -> f64) -> Vec<f64> {
+            let mut sums = vec![0.0; centres.len()];
+            for row in rows {
+                for ((sum, value), centre) in
+                    sums.iter_mut().zip(&row[..centres.len()]).zip(centres)
+                {
+                    *sum += term(f64::from(*value) - centre);
+                }
+            }
+            sums.into_iter().map(|sum| sum / rows.len().max(1) as f64).collect()
+        }
+        let means = averages(rows, &vec![0.0; width], |value| value);
+        let deviations = averages(rows, &means, |gap| gap.powi(2)).into_iter().map(f64::sqrt);
+        let scale =
+            deviations.map(|own| if own > 1e-6 { own.recip() as f32 } else { 0.0 }).collect();
+        let mean = means.into_iter().map(|mean| mean as f32).collect();
         Self { mean, scale }
     }
 

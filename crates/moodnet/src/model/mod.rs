@@ -11,6 +11,8 @@ mod plane;
 mod stack;
 mod views;
 
+use std::borrow::Cow;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use moodnet_audio::AudioFeatures;
@@ -170,6 +172,19 @@ impl Model {
                 .expect("a test checks that the built-in model is current")
         });
         &BUILTIN
+    }
+
+    /// `builtin`, `large`, or else the model in the file of this name.
+    pub fn named(name: &Path) -> Result<Cow<'static, Self>, Error> {
+        match name.to_str() {
+            Some("builtin") => Ok(Cow::Borrowed(Self::builtin())),
+            Some("large") => Ok(Cow::Borrowed(Self::large())),
+            _ if !name.exists() => Err(Error::file(
+                name,
+                "there is no such model; give `builtin`, `large`, or a file that `moodnet train` wrote",
+            )),
+            _ => Self::load(name).map(Cow::Owned),
+        }
     }
 
     /// A copy whose networks run on this device. A model is loaded onto the CPU, and its file does

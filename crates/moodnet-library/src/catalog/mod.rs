@@ -1,0 +1,135 @@
+//! The tracks of an index in memory, column by column. A query takes a millisecond here, and fifty in `SQLite`.
+
+mod live;
+mod selection;
+#[cfg(test)]
+mod tests;
+mod texts;
+
+use crate::column::{Cells, Column, StoredCells};
+use crate::scores::{Packed, PackedScore, narrowed};
+use crate::{Index, Labels, Result, SoundId};
+pub use live::{LiveIndex, Snapshot};
+pub use selection::Selection;
+use texts::Texts;
+
+/// So many tracks' scores lie together label by label, so that a query reads only the labels that it needs.
+const BLOCK: usize = 128;
+const COLUMNS: usize = Column::ALL.len();
+/// The texts that are searched or sorted by.
+const QUERIED: [Column; 6] = [
+    Column::Title,
+    Column::Artist,
+    Column::Album,
+    Column::Genre,
+    Column::Language,
+    Column::NameIfUntagged,
+];
+const OTHER_TEXTS: [Column; 4] = [Column::Folder, Column::Name, Column::Error, Column::Key];
+
+/// Its rows are in the order of their paths.
+pub struct Catalog {
+    pub labels: Labels,
+    /// NaN where a track has none. A column of another type is empty here.
+    numbers: [Vec<f64>; COLUMNS],
+    texts: [Texts; COLUMNS],
+    sounds: Vec<Option<SoundId>>,
+    /// Each sound with its row, sorted.
+    by_sound: Vec<(SoundId, u32)>,
+    has_mood: Vec<bool>,
+    has_scores: Vec<bool>,
+    scores: Vec<PackedScore>,
+    scores_per_block: usize,
+}
+
+impl Catalog {
+    pub fn load(index: &Index) -> Result<Self> {
+        let _one_moment = index.database.unchecked_transaction()?;
+        let labels = index.stored_labels()?;
+        let mut catalog = Self {
+            scores_per_block: BLOCK * labels.score_count(),
+            labels,
+            numbers: <_>::default(),
+            texts: <_>::default(),
+            sounds: Vec::new(),
+            by_sound: Vec::new(),
+            has_mood: Vec::new(),
+            has_scores: Vec::new(),
+            scores: Vec::new(),
+        };
+        let texts = [&QUERIED[..], &OTHER_TEXTS].concat();
+        let others = [&texts[..], &[Column::Sound, Column::Scores, Column::HasMood]].concat();
+        let numbers: Vec<_> =
+            Column::ALL.iter().filter(|column| !others.contains(column)).collect();
+        let last = Column::ALL[COLUMNS - 1];
+        let sql = format!("SELECT {} FROM tracks ORDER BY folder, name, part", last.sql_up_to());
+        let mut query = index.database.prepare(&sql)?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            let cells = StoredCells { row, last };
+            for &&column in &numbers {
+                catalog.numbers[column as usize].push(cells.number(column).unwrap_or(f64::NAN));
+            }
+            for &column in &texts {
+                catalog.texts[column as usize].push(cells.bytes(column));
+            }
+            catalog.push_scores(cells.scores());
+            catalog.has_mood.push(cells.number(Column::HasMood) > Some(0.0));
+            catalog.sounds.push(cells.sound());
+        }
+        for column in QUERIED {
+            catalog.texts[column as usize].prepare_queries();
+        }
+        let known =
+            catalog.sounds.iter().zip(0..).filter_map(|(sound, row)| Some(((*sound)?, row)));
+        catalog.by_sound = known.collect();
+        catalog.by_sound.sort_unstable();
+        Ok(catalog)
+    }
+
+    fn push_scores(&mut self, scores: Option<Packed<'_>>) {
+        let row = self.has_scores.len();
+        let start = row / BLOCK * self.scores_per_block;
+        self.scores.resize(start + self.scores_per_block, narrowed(f32::NAN));
+        let places = self.scores[start..].chunks_exact_mut(BLOCK);
+        for (place, score) in places.zip(scores.map_or(&[][..], |packed| packed.scores)) {
+            place[row % BLOCK] = *score;
+        }
+        self.has_scores.push(scores.is_some());
+    }
+
+    /// They are NaN for a track without any.
+    fn scores_of(&self, row: usize) -> Packed<'_> {
+        let block = &self.scores[row / BLOCK * self.scores_per_block..][..self.scores_per_block];
+        Packed { scores: block.get(row % BLOCK..).unwrap_or_default(), step: BLOCK }
+    }
+
+    fn rows_of(&self, sound: SoundId) -> impl Iterator<Item = usize> {
+        let first = self.by_sound.partition_point(|(other, _)| *other < sound);
+        let own = self.by_sound[first..].iter().take_while(move |(other, _)| *other == sound);
+        own.map(|(_, row)| *row as usize)
+    }
+}
+
+struct HeldCells<'a> {
+    catalog: &'a Catalog,
+    row: usize,
+}
+
+impl Cells for HeldCells<'_> {
+    fn number(&self, column: Column) -> Option<f64> {
+        Some(self.catalog.numbers[column as usize][self.row]).filter(|number| !number.is_nan())
+    }
+
+    fn bytes(&self, column: Column) -> Option<&[u8]> {
+        self.catalog.texts[column as usize].get(self.row)
+    }
+
+    fn sound(&self) -> Option<SoundId> {
+        self.catalog.sounds[self.row]
+    }
+
+    fn scores(&self) -> Option<Packed<'_>> {
+        self.catalog.has_scores[self.row].then(|| self.catalog.scores_of(self.row))
+    }
+}

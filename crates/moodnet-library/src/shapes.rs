@@ -1,0 +1,152 @@
+//! Regions and routes on the plane of valence and energy.
+
+use std::str::FromStr;
+
+/// The most points that a region or a route has.
+pub const MAX_SHAPE_POINTS: usize = 256;
+/// A region sorts its edges into this many bands of energy, and a route the plane into this many squared cells.
+const DIVISIONS: usize = 64;
+/// A drawing may reach past the plane's edge.
+const FARTHEST: f32 = 10.0;
+
+type Point = [f32; 2];
+
+/// The inside of a polygon.
+pub(crate) struct Region {
+    /// The edges that reach into each band.
+    bands: Vec<Vec<[Point; 2]>>,
+}
+
+/// A line through some points. It is parsed from their valence and energy in turn, as in `-0.5,0,0.5,0.8`.
+#[derive(Clone, Debug)]
+pub struct Route {
+    legs: Vec<Leg>,
+    length: f32,
+    /// The leg that is nearest to each cell's middle.
+    nearest: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Leg {
+    start: Point,
+    /// Of length 1.
+    direction: Point,
+    length: f32,
+    /// The length of those before it.
+    before: f32,
+}
+
+fn points(text: &str, fewest: usize) -> Option<Vec<Point>> {
+    let number = |text: &str| text.trim().parse().ok().filter(|own: &f32| own.abs() <= FARTHEST);
+    let numbers: Vec<f32> = text.split(',').map(number).collect::<Option<_>>()?;
+    let (points, rest) = numbers.as_chunks();
+    (rest.is_empty() && (fewest..=MAX_SHAPE_POINTS).contains(&points.len())).then(|| points.into())
+}
+
+fn division(value: f32) -> usize {
+    (((value + 1.0) * (DIVISIONS / 2) as f32) as u32 as usize).min(DIVISIONS - 1)
+}
+
+impl Region {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (corners, mut bands) = (points(text, 3)?, vec![Vec::new(); DIVISIONS]);
+        for (&from, &to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+            for band in &mut bands[division(from[1].min(to[1]))..=division(from[1].max(to[1]))] {
+                band.push([from, to]);
+            }
+        }
+        Some(Self { bands })
+    }
+
+    /// Whether the outline winds round the point, so that a lasso may overshoot its start.
+    pub fn contains(&self, [across, up]: Point) -> bool {
+        let winding = |[from, to]: &[Point; 2]| {
+            let side = (to[0] - from[0]) * (up - from[1]) - (across - from[0]) * (to[1] - from[1]);
+            let rise = i32::from(from[1] <= up) - i32::from(to[1] <= up);
+            rise * i32::from(rise as f32 * side > 0.0)
+        };
+        self.bands[division(up)].iter().map(winding).sum::<i32>() != 0
+    }
+}
+
+impl Leg {
+    /// How far along it the point is, and the square of how far off.
+    fn locate(&self, point: Point) -> (f32, f32) {
+        let ([across, up], own) =
+            (self.direction, [point[0] - self.start[0], point[1] - self.start[1]]);
+        let along = (own[0] * across + own[1] * up).clamp(0.0, self.length);
+        (along, (own[0] - along * across).powi(2) + (own[1] - along * up).powi(2))
+    }
+}
+
+impl Route {
+    /// `None` if the points are all the same.
+    pub(crate) fn through(points: &[Point]) -> Option<Self> {
+        let (mut legs, mut before) = (Vec::new(), 0.0);
+        for &[start, end] in points.array_windows() {
+            let way = [end[0] - start[0], end[1] - start[1]];
+            let length = way[0].hypot(way[1]);
+            if length > f32::EPSILON {
+                legs.push(Leg { start, direction: way.map(|own| own / length), length, before });
+                before += length;
+            }
+        }
+        let middle = |place: usize| (2 * place + 1) as f32 / DIVISIONS as f32 - 1.0;
+        let middles: Vec<Point> = (0..DIVISIONS * DIVISIONS)
+            .map(|cell| [middle(cell % DIVISIONS), middle(cell / DIVISIONS)])
+            .collect();
+        // The bits of a distance are in its order, and its lowest can make room for the leg's number.
+        let mut nearest = vec![u32::MAX; middles.len()];
+        for (leg, number) in legs.iter().zip(0..) {
+            for (best, middle) in nearest.iter_mut().zip(&middles) {
+                *best = (leg.locate(*middle).1.to_bits() & !0xff | number).min(*best);
+            }
+        }
+        let nearest = nearest.into_iter().map(|best| best as u8).collect();
+        (!legs.is_empty()).then_some(Self { legs, length: before, nearest })
+    }
+
+    /// How far a point has come along it, from 0 to 1, and how far it is off it, as a share of its length.
+    pub(crate) fn locate(&self, point: Point) -> (f32, f32) {
+        let cell = division(point[1]) * DIVISIONS + division(point[0]);
+        let leg = &self.legs[usize::from(self.nearest[cell])];
+        let (along, square) = leg.locate(point);
+        ((leg.before + along) / self.length, square.sqrt() / self.length)
+    }
+}
+
+impl FromStr for Route {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        points(text, 2).and_then(|points| Self::through(&points)).ok_or(format!(
+            "a path takes the valence and energy of 2 to {MAX_SHAPE_POINTS} different points, such as -0.5,0,0.5,0.8"
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_region_has_its_hollow_outside_and_its_overshoot_inside() {
+        let hook = Region::parse("-1,-1,1,-1,1,1,0.5,1,0.5,0,-0.5,0,-0.5,1,-1,1").unwrap();
+        let points = [[0.0, -0.5], [0.7, 0.9], [0.0, 0.5], [f32::NAN, -0.5]];
+        assert_eq!(points.map(|point| hook.contains(point)), [true, true, false, false]);
+        let twice = Region::parse(&["-2,-2,2,-2,2,2,-2,2"; 2].join(",")).unwrap();
+        assert!(twice.contains([1.0, 1.0]) && twice.contains([-1.0, -1.0]));
+        for wrong in ["", "0,0,1,1", "0,0,1,1,0", "0,0,1,1,0,nan", "0,0,1,1,0,x"] {
+            assert!(Region::parse(wrong).is_none(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn a_route_turns_its_corners() {
+        let route: Route = "-1,-0.5,0,-0.5,0,-0.5,0,0.5".parse().unwrap();
+        let places = [[-1.0, -0.5], [-0.5, -0.75], [0.25, 0.0], [0.0, 1.0]];
+        let expected = [(0.0, 0.0), (0.25, 0.125), (0.75, 0.125), (1.0, 0.25)];
+        assert_eq!(places.map(|point| route.locate(point)), expected);
+        assert!("0.5,0.5,0.5,0.5".parse::<Route>().is_err());
+    }
+}

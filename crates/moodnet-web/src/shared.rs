@@ -1,0 +1,136 @@
+//! What all requests share: the library, its model, and the lanes that work runs in.
+
+use std::borrow::Cow;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use axum::http::StatusCode;
+use moodnet::Model;
+use moodnet_library::{Index, LibraryError, LiveIndex, Snapshot, Track, TrackStatus};
+
+use crate::lane::Lane;
+use crate::refusal::{Answer, Refusal};
+use crate::{LoadModel, ServeError, Settings};
+
+pub struct Shared {
+    pub library: LiveIndex,
+    pub upload_bytes: usize,
+    queries: Lane,
+    analyses: Lane,
+    /// For a file's checks and its cover, which may wait for a disk to spin up, and for corrections.
+    pub files: Lane,
+    pub uploads: Lane,
+    pub streams: Lane,
+    threads: rayon::ThreadPool,
+    load_model: Box<LoadModel>,
+    model: Mutex<Option<Arc<LoadedModel>>>,
+}
+
+pub struct LoadedModel {
+    pub model: Cow<'static, Model>,
+    /// Whether the index's scores are its own. Its file may have been trained again since the scan.
+    pub fits_index: bool,
+    /// What the index said of its model when this was loaded.
+    key: (String, Option<String>),
+}
+
+impl Shared {
+    pub fn new(settings: Settings) -> Result<Self, ServeError> {
+        let jobs = settings.jobs.max(1);
+        Ok(Self {
+            library: LiveIndex::open(&settings.index)?,
+            upload_bytes: (settings.upload_mib as usize).saturating_mul(1 << 20),
+            // More threads than cores, to get a fair share of them beside a scan.
+            queries: Lane::new("queries", 3 * jobs, 256),
+            analyses: Lane::new("analyses", jobs, 32),
+            files: Lane::new("files", 8, 256),
+            uploads: Lane::new("uploads", 4, 28),
+            streams: Lane::new("decoded streams", 16, 0),
+            threads: rayon::ThreadPoolBuilder::new()
+                .num_threads(jobs)
+                .build()
+                .map_err(io::Error::other)?,
+            load_model: settings.load_model,
+            model: Mutex::default(),
+        })
+    }
+
+    /// Answers from the tracks in memory.
+    pub async fn query<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Snapshot, &Index) -> Answer<T> + Send + 'static,
+    ) -> Answer<T> {
+        let snapshot = self.library.snapshot();
+        self.queries.run(move || snapshot.read(|index| job(&snapshot, index))).await
+    }
+
+    /// Runs a job that decodes or analyses a song.
+    pub async fn analyse<T: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce(&Self) -> Answer<T> + Send + 'static,
+    ) -> Answer<T> {
+        let shared = self.clone();
+        self.analyses.run(move || job(&shared)).await
+    }
+
+    /// Runs a job with the index's model, or with the built-in one while there is no index.
+    pub fn with_model<T: Send>(
+        &self,
+        job: impl FnOnce(&LoadedModel) -> Answer<T> + Send,
+    ) -> Answer<T> {
+        let loaded = self.library.snapshot().read(|index| {
+            let key = (index.model_name()?.unwrap_or("builtin".into()), index.model_checksum()?);
+            let mut cached = self.model.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(loaded) = cached.as_ref().filter(|loaded| loaded.key == key) {
+                return Ok(loaded.clone());
+            }
+            let model = (self.load_model)(Path::new(&key.0)).map_err(Refusal::fault)?;
+            let fits_index = index.check_model(&model).is_ok();
+            Ok::<_, Refusal>(
+                cached.insert(Arc::new(LoadedModel { model, fits_index, key })).clone(),
+            )
+        })?;
+        self.threads.install(|| job(&loaded))
+    }
+
+    /// A track with this id whose file is there, and is the audio that was scanned. No other file is ever opened.
+    pub async fn file_of(&self, id: String) -> Answer<Track> {
+        let snapshot = self.library.snapshot();
+        self.files
+            .run(move || {
+                snapshot.read(|index| {
+                    let mut outcome = Err(unknown(&id));
+                    for track in copies(&snapshot, &id) {
+                        let checked = match &track.error {
+                            Some(cause) => Err(moodnet::Error::file(&track.path(), cause).into()),
+                            None => index.check_file(&track),
+                        };
+                        outcome = match checked {
+                            Ok(()) => return Ok(track),
+                            Err(LibraryError::Input(error)) => {
+                                Err(Refusal::new(StatusCode::CONFLICT, error))
+                            }
+                            Err(error) => Err(error.into()),
+                        };
+                    }
+                    outcome
+                })
+            })
+            .await
+    }
+}
+
+fn copies<'a>(snapshot: &'a Snapshot, id: &str) -> impl Iterator<Item = Track> + use<'a> {
+    id.parse().ok().into_iter().flat_map(|sound| snapshot.copies(sound))
+}
+
+/// Of several copies, the first that is there.
+pub fn track_of(snapshot: &Snapshot, id: &str) -> Answer<Track> {
+    let present = copies(snapshot, id).find(|track| track.status != TrackStatus::Missing);
+    present.or_else(|| copies(snapshot, id).next()).ok_or_else(|| unknown(id))
+}
+
+fn unknown(id: &str) -> Refusal {
+    Refusal::new(StatusCode::NOT_FOUND, format!("the library has no track with the id `{id}`"))
+}
