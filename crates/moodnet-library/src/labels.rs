@@ -52,6 +52,7 @@ pub struct Label {
 
 impl Label {
     /// Its score among a track's, or NaN.
+    #[inline]
     pub(crate) fn score(&self, score_at: impl Fn(usize) -> f32) -> f32 {
         score_at(self.span.start + self.class)
     }

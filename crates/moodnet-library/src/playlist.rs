@@ -25,6 +25,8 @@ const SHORT_TRACK_SECONDS: f64 = 120.0;
 const RECENT_ARTIST_COSTS: [f32; 4] = [2.0, 0.5, 0.3, 0.2];
 /// And for each time that they have played.
 const REPEATED_ARTIST_COST: f32 = 0.05;
+/// A drawn route gets this share of both, or else another artist would be fetched from far off it.
+const VARIETY_ON_ROUTE: f32 = 0.04;
 
 /// What a playlist is about, within the tracks that its filter takes.
 pub enum Theme {
@@ -134,9 +136,10 @@ impl Index {
                     &Aim::Along(&route, corners.is_none().then_some([from, to])),
                 )?
             }
-            Theme::Along(route) => self.choices(filter, 2 * room, &Aim::Along(route, None))?,
+            Theme::Along(route) => self.choices(filter, room, &Aim::Along(route, None))?,
         };
-        Ok(arrange(choices, length))
+        let variety = if matches!(theme, Theme::Along(_)) { VARIETY_ON_ROUTE } else { 1.0 };
+        Ok(arrange(choices, length, variety))
     }
 
     /// About `room` of the tracks that cost least, spread over their places if they have any.
@@ -144,15 +147,18 @@ impl Index {
         let (mut anywhere, mut stretches) =
             (Shortlist::new(room), vec![Shortlist::new(room.div_ceil(STRETCHES)); STRETCHES]);
         let matches = self.matches(filter);
-        matches.for_each_candidate(|candidate| {
-            let (cost, place) =
-                aim.judge(candidate.sound, candidate.position, |place| candidate.scores.at(place));
-            anywhere.offer(cost, candidate.sound);
-            if let Some(place) = place {
-                stretches[((place * STRETCHES as f32) as usize).min(STRETCHES - 1)]
-                    .offer(cost, candidate.sound);
-            }
-        })?;
+        matches.for_each_candidate(
+            #[inline(always)]
+            |candidate| {
+                let (cost, place) = aim
+                    .judge(candidate.sound, candidate.position, |place| candidate.scores.at(place));
+                anywhere.offer(cost, candidate.sound);
+                if let Some(place) = place {
+                    stretches[((place * STRETCHES as f32) as u32 as usize).min(STRETCHES - 1)]
+                        .offer(cost, candidate.sound);
+                }
+            },
+        )?;
         let sounds = anywhere.sounds().chain(stretches.into_iter().flat_map(Shortlist::sounds));
         let mut seen = HashSet::new();
         let choice = |track: Track| {
@@ -169,8 +175,8 @@ impl Index {
 
 const MAX_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
 
-/// Fills each place in turn with the track that costs least there.
-fn arrange(mut choices: Vec<Choice>, length: Length) -> Vec<Track> {
+/// Fills each place in turn with the track that costs least there. `variety` weighs the artists' costs.
+fn arrange(mut choices: Vec<Choice>, length: Length, variety: f32) -> Vec<Track> {
     choices.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     let (mut songs, mut artists) = (HashSet::new(), HashMap::new());
     choices.retain(|choice| songs.insert(song_key(&choice.track)));
@@ -202,7 +208,7 @@ fn arrange(mut choices: Vec<Choice>, length: Length) -> Vec<Track> {
             let due = (done / (total - size(&choice.track)).max(f64::EPSILON)).min(1.0) as f32;
             let fit =
                 choice.place.map_or(choice.cost, |place| choice.cost + 2.0 * (place - due).abs());
-            fit + recent + repeats * REPEATED_ARTIST_COST
+            fit + variety * (recent + repeats * REPEATED_ARTIST_COST)
         };
         // A track may run past the end only if that comes nearer to it than stopping would.
         let fitting = left

@@ -5,29 +5,31 @@ pub const SCORE_BYTES: usize = 3;
 
 pub type PackedScore = [u8; SCORE_BYTES];
 
-/// A view of one track's scores, which may lie between those of others.
+/// A view of one track's scores.
 #[derive(Clone, Copy)]
 pub struct Packed<'a> {
-    pub scores: &'a [PackedScore],
-    /// From one of its scores to the next.
-    pub step: usize,
+    pub all: &'a [PackedScore],
+    /// A copy of the first few, which may be quicker to reach.
+    pub front: &'a [PackedScore],
 }
 
 impl<'a> Packed<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { scores: bytes.as_chunks().0, step: 1 }
+        Self { all: bytes.as_chunks().0, front: bytes.as_chunks().0 }
     }
 
     /// NaN past the last.
+    #[inline]
     pub fn at(self, place: usize) -> f32 {
-        self.scores.get(place * self.step).copied().map_or(f32::NAN, widened)
+        self.front.get(place).or_else(|| self.all.get(place)).copied().map_or(f32::NAN, widened)
     }
 
     pub fn to_vec(self) -> Vec<f32> {
-        self.scores.iter().step_by(self.step).copied().map(widened).collect()
+        self.all.iter().copied().map(widened).collect()
     }
 }
 
+#[inline]
 fn widened([low, middle, high]: PackedScore) -> f32 {
     f32::from_le_bytes([0, low, middle, high])
 }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 /// The most points that a region or a route has.
 pub const MAX_SHAPE_POINTS: usize = 256;
-/// A region sorts its edges into this many bands of energy, and a route the plane into this many squared cells.
+/// The plane is cut into this many bands of energy, and each of those into this many cells.
 const DIVISIONS: usize = 64;
 /// A drawing may reach past the plane's edge.
 const FARTHEST: f32 = 10.0;
@@ -15,6 +15,8 @@ type Point = [f32; 2];
 pub(crate) struct Region {
     /// The edges that reach into each band.
     bands: Vec<Vec<[Point; 2]>>,
+    /// Whether each cell is inside, unless an edge comes near it.
+    cells: Vec<Option<bool>>,
 }
 
 /// A line through some points. It is parsed from their valence and energy in turn, as in `-0.5,0,0.5,0.8`.
@@ -43,23 +45,51 @@ fn points(text: &str, fewest: usize) -> Option<Vec<Point>> {
     (rest.is_empty() && (fewest..=MAX_SHAPE_POINTS).contains(&points.len())).then(|| points.into())
 }
 
+#[inline]
 fn division(value: f32) -> usize {
     (((value + 1.0) * (DIVISIONS / 2) as f32) as u32 as usize).min(DIVISIONS - 1)
+}
+
+#[inline]
+fn cell_of(point: Point) -> usize {
+    division(point[1]) * DIVISIONS + division(point[0])
+}
+
+fn middles() -> Vec<Point> {
+    let middle = |place: usize| (2 * place + 1) as f32 / DIVISIONS as f32 - 1.0;
+    (0..DIVISIONS * DIVISIONS)
+        .map(|cell| [middle(cell % DIVISIONS), middle(cell / DIVISIONS)])
+        .collect()
 }
 
 impl Region {
     pub fn parse(text: &str) -> Option<Self> {
         let (corners, mut bands) = (points(text, 3)?, vec![Vec::new(); DIVISIONS]);
+        let mut is_clear = vec![true; DIVISIONS * DIVISIONS];
         for (&from, &to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
-            for band in &mut bands[division(from[1].min(to[1]))..=division(from[1].max(to[1]))] {
-                band.push([from, to]);
+            let reach = |axis: usize| {
+                division(from[axis].min(to[axis]))..=division(from[axis].max(to[axis]))
+            };
+            for band in reach(1) {
+                bands[band].push([from, to]);
+                is_clear[band * DIVISIONS..][reach(0)].fill(false);
             }
         }
-        Some(Self { bands })
+        let mut region = Self { bands, cells: Vec::new() };
+        let cells = middles().into_iter().zip(is_clear);
+        region.cells =
+            cells.map(|(middle, is_clear)| is_clear.then(|| region.winds_round(middle))).collect();
+        Some(region)
     }
 
-    /// Whether the outline winds round the point, so that a lasso may overshoot its start.
-    pub fn contains(&self, [across, up]: Point) -> bool {
+    /// The point is on the plane, or NaN.
+    #[inline]
+    pub fn contains(&self, point: Point) -> bool {
+        !point[0].is_nan() && self.cells[cell_of(point)].unwrap_or_else(|| self.winds_round(point))
+    }
+
+    /// Any number of turns counts, so that a lasso may overshoot its start.
+    fn winds_round(&self, [across, up]: Point) -> bool {
         let winding = |[from, to]: &[Point; 2]| {
             let side = (to[0] - from[0]) * (up - from[1]) - (across - from[0]) * (to[1] - from[1]);
             let rise = i32::from(from[1] <= up) - i32::from(to[1] <= up);
@@ -74,7 +104,7 @@ impl Leg {
     fn locate(&self, point: Point) -> (f32, f32) {
         let ([across, up], own) =
             (self.direction, [point[0] - self.start[0], point[1] - self.start[1]]);
-        let along = (own[0] * across + own[1] * up).clamp(0.0, self.length);
+        let along = (own[0] * across + own[1] * up).max(0.0).min(self.length);
         (along, (own[0] - along * across).powi(2) + (own[1] - along * up).powi(2))
     }
 }
@@ -91,10 +121,7 @@ impl Route {
                 before += length;
             }
         }
-        let middle = |place: usize| (2 * place + 1) as f32 / DIVISIONS as f32 - 1.0;
-        let middles: Vec<Point> = (0..DIVISIONS * DIVISIONS)
-            .map(|cell| [middle(cell % DIVISIONS), middle(cell / DIVISIONS)])
-            .collect();
+        let middles = middles();
         // The bits of a distance are in its order, and its lowest can make room for the leg's number.
         let mut nearest = vec![u32::MAX; middles.len()];
         for (leg, number) in legs.iter().zip(0..) {
@@ -107,9 +134,9 @@ impl Route {
     }
 
     /// How far a point has come along it, from 0 to 1, and how far it is off it, as a share of its length.
+    #[inline]
     pub(crate) fn locate(&self, point: Point) -> (f32, f32) {
-        let cell = division(point[1]) * DIVISIONS + division(point[0]);
-        let leg = &self.legs[usize::from(self.nearest[cell])];
+        let leg = &self.legs[usize::from(self.nearest[cell_of(point)])];
         let (along, square) = leg.locate(point);
         ((leg.before + along) / self.length, square.sqrt() / self.length)
     }
@@ -138,6 +165,20 @@ mod tests {
         assert!(twice.contains([1.0, 1.0]) && twice.contains([-1.0, -1.0]));
         for wrong in ["", "0,0,1,1", "0,0,1,1,0", "0,0,1,1,0,nan", "0,0,1,1,0,x"] {
             assert!(Region::parse(wrong).is_none(), "{wrong}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..<_>::default()
+        })]
+        #[test]
+        fn the_cells_change_no_answer(corners in proptest::collection::vec(-1.2..1.2_f32, 10), shift in -0.015..0.015_f32) {
+            let text: Vec<String> = corners.iter().map(f32::to_string).collect();
+            let region = Region::parse(&text.join(",")).unwrap();
+            for point in middles().into_iter().map(|middle| middle.map(|axis| axis + shift)) {
+                assert_eq!(region.contains(point), region.winds_round(point));
+            }
         }
     }
 

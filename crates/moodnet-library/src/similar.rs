@@ -79,12 +79,15 @@ impl Index {
         let room = SHORTLIST.max(count.saturating_mul(2)).div_ceil(examples.len().max(1));
         let mut shortlists = vec![Shortlist::new(room + examples.len()); examples.len()];
         let matches = self.matches(filter);
-        matches.for_each_candidate(|candidate| {
-            for (ruler, shortlist) in rulers.iter().zip(&mut shortlists) {
-                let apart = ruler.apart(|place| candidate.scores.at(place), shortlist.worst);
-                shortlist.offer(apart, candidate.sound);
-            }
-        })?;
+        matches.for_each_candidate(
+            #[inline(always)]
+            |candidate| {
+                for (ruler, shortlist) in rulers.iter().zip(&mut shortlists) {
+                    let apart = ruler.apart(|place| candidate.scores.at(place), shortlist.worst);
+                    shortlist.offer(apart, candidate.sound);
+                }
+            },
+        )?;
         let mut sounds: BTreeSet<SoundId> =
             shortlists.into_iter().flat_map(Shortlist::sounds).collect();
         sounds.retain(|sound| examples.iter().all(|example| example.track.id != Some(*sound)));

@@ -139,7 +139,7 @@ impl Track {
     pub(crate) fn from_cells(cells: &impl Cells) -> Self {
         let float = |column| cells.number(column).map(|number| number as f32);
         let flag = |column| cells.number(column) > Some(0.0);
-        let text = |column| cells.bytes(column).map(|bytes| String::from_utf8_lossy(bytes).into());
+        let text = |column| String::from_utf8(cells.bytes(column)?.into()).ok();
         Self {
             path: [Column::Folder, Column::Name]
                 .map(|column| cells.bytes(column).unwrap_or_default())

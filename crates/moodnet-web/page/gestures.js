@@ -22,7 +22,7 @@ export function listenToPointers(map) {
   const { surface } = map;
   /** @type {Map<number, Point>} */
   const pressed = new Map();
-  let isDrag = false;
+  let [isDrag, wasDrawing] = [false, false];
   /** @type {(event: MouseEvent) => Point} */
   const pixelOf = (event) => {
     const box = surface.getBoundingClientRect();
@@ -33,7 +33,7 @@ export function listenToPointers(map) {
     if (event.button !== 0) return;
     surface.setPointerCapture(event.pointerId);
     pressed.set(event.pointerId, pixelOf(event));
-    isDrag = pressed.size > 1;
+    [isDrag, wasDrawing] = [pressed.size > 1, map.isDrawing];
     map.mark({ cursor: undefined });
     if (isDrag) map.dropSketch();
     else map.sketchTo(pixelOf(event));
@@ -57,7 +57,8 @@ export function listenToPointers(map) {
   surface.addEventListener("pointerup", (event) => {
     if (!pressed.delete(event.pointerId)) return;
     if (isDrag) map.finishSketch();
-    else map.pick(pixelOf(event), event.pointerType === "mouse" ? MOUSE_REACH : FINGER_REACH);
+    else if (!wasDrawing)
+      map.pick(pixelOf(event), event.pointerType === "mouse" ? MOUSE_REACH : FINGER_REACH);
   });
   surface.addEventListener("pointercancel", (event) => pressed.delete(event.pointerId));
   surface.addEventListener("pointerleave", () => map.hover());
@@ -100,10 +101,7 @@ export function listenToKeys(map) {
   });
   surface.addEventListener("keydown", (event) => {
     const size = event.shiftKey ? 1 / 8 : 1;
-    const choose = () => {
-      map.sketchTo(cursor());
-      map.pick(cursor(), Infinity);
-    };
+    const choose = () => (map.isDrawing ? map.sketchTo(cursor()) : map.pick(cursor(), Infinity));
     const action = {
       ArrowLeft: () => step(-size, 0),
       ArrowRight: () => step(size, 0),

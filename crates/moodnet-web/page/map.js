@@ -119,6 +119,10 @@ export class MoodMap {
     this.draw(true);
   }
 
+  get isDrawing() {
+    return this.#tool !== "move";
+  }
+
   get isSketching() {
     return Boolean(this.#sketch);
   }
@@ -152,12 +156,12 @@ export class MoodMap {
   }
 
   /**
-   * Plays the nearest track, unless the tool draws.
+   * Plays the nearest track.
    * @param {Point} pixel
    * @param {number} reach
    */
   pick(pixel, reach) {
-    const found = this.#tool === "move" && this.#matching.nearest(this.view, pixel, reach);
+    const found = this.#matching.nearest(this.view, pixel, reach);
     if (found) get(`tracks/${found.id}`).then(this.#handlers.onPick, complain);
   }
 

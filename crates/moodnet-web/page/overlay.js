@@ -98,7 +98,7 @@ export class Overlay {
     const [roomAcross, roomUp] = [isRight ? view.width - x : x, isTop ? y : view.height - y];
     if (roomAcross < width + 4 * INSET || roomUp < height + 4 * INSET) return;
     const left = isRight ? view.width - width - INSET : INSET;
-    const top = isTop ? INSET : view.height - height - INSET;
+    const top = isTop ? INSET : view.height - height - 2 * INSET;
     pen.save();
     pen.translate(left, top);
     pen.beginPath();
@@ -108,7 +108,7 @@ export class Overlay {
       style.getPropertyValue("--line"),
       1,
     ];
-    pen.globalAlpha = 0.9;
+    pen.globalAlpha = 0.82;
     pen.fill();
     pen.stroke();
     [pen.fillStyle, pen.globalAlpha] = [this.#ink, 1];

@@ -77,7 +77,7 @@ export class Player extends EventTarget {
       track.start ?? 0,
       seconds,
     );
-    byId("player").hidden = false;
+    byId("player").inert = false;
     fill(byId("now"), cover(track), names(track));
     byId("length").textContent = clock(track.duration ?? 0);
     this.#slider.max = String(track.duration ?? 0);

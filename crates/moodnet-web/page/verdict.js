@@ -57,7 +57,7 @@ function table(name, { scores, audio, lyrics }, isMain) {
 function summary({ kind, scores }) {
   const entries = kind === "many" ? ranked(scores).slice(0, MAX_LISTED) : Object.entries(scores);
   return entries
-    .map(([label, score]) => `${label} ${kind === "many" ? percent(score) : score.toFixed(2)}`)
+    .map(([label, score]) => `${label}\u00a0${kind === "many" ? percent(score) : score.toFixed(2)}`)
     .join(", ");
 }
 

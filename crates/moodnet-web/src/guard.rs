@@ -146,7 +146,7 @@ impl Guard {
     /// The page's own files hold nothing of the library, and must load for it to ask for the token.
     async fn admit(&self, request: Request, next: Next) -> Result<Response, Refusal> {
         let path = request.uri().path();
-        let (is_api, is_status) = (path.starts_with("/api"), path == "/api/library");
+        let (is_api, is_status) = (path.starts_with("/api/"), path == "/api/library");
         self.check_source(request.headers(), is_api)?;
         if is_api {
             self.check_token(&request)?;

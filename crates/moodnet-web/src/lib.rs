@@ -37,8 +37,9 @@ pub const DEFAULT_PORT: u16 = 7663;
 pub const DEFAULT_UPLOAD_MIB: u32 = 512;
 /// How often it looks for changes to the index.
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
-/// While a scan writes, it rests this many times as long as loading the tracks took.
+/// While a scan writes, it rests this many times as long as loading the tracks took, within a limit.
 const REST_PER_LOAD: u32 = 10;
+const LONGEST_REST: Duration = Duration::from_secs(4);
 /// For running work to end and to delete its uploads.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -147,7 +148,8 @@ fn watch(library: &LiveIndex, stopped: &mpsc::Receiver<()>, warn: &dyn Fn(&str))
     while stopped.recv_timeout(rest) == Err(mpsc::RecvTimeoutError::Timeout) {
         let start = Instant::now();
         let problem = library.refresh().err().map(|error| error.to_string());
-        rest = WATCH_INTERVAL.max(REST_PER_LOAD * start.elapsed());
+        let took = start.elapsed();
+        rest = (REST_PER_LOAD * took).clamp(WATCH_INTERVAL, LONGEST_REST.max(took));
         if let Some(problem) = problem.as_ref().filter(|_| problem != last_problem) {
             warn(&format!("the page shows the library as it was, because: {problem}"));
         }

@@ -13,8 +13,8 @@ pub use live::{LiveIndex, Snapshot};
 pub use selection::Selection;
 use texts::Texts;
 
-/// So many tracks' scores lie together label by label, so that a query reads only the labels that it needs.
-const BLOCK: usize = 128;
+/// So many of each track's scores are held apart too, because most queries read only those of the first sets.
+const FRONT: usize = 10;
 const COLUMNS: usize = Column::ALL.len();
 /// The texts that are searched or sorted by.
 const QUERIED: [Column; 6] = [
@@ -39,7 +39,8 @@ pub struct Catalog {
     has_mood: Vec<bool>,
     has_scores: Vec<bool>,
     scores: Vec<PackedScore>,
-    scores_per_block: usize,
+    fronts: Vec<[PackedScore; FRONT]>,
+    score_count: usize,
 }
 
 impl Catalog {
@@ -47,7 +48,7 @@ impl Catalog {
         let _one_moment = index.database.unchecked_transaction()?;
         let labels = index.stored_labels()?;
         let mut catalog = Self {
-            scores_per_block: BLOCK * labels.score_count(),
+            score_count: labels.score_count(),
             labels,
             numbers: <_>::default(),
             texts: <_>::default(),
@@ -56,6 +57,7 @@ impl Catalog {
             has_mood: Vec::new(),
             has_scores: Vec::new(),
             scores: Vec::new(),
+            fronts: Vec::new(),
         };
         let texts = [&QUERIED[..], &OTHER_TEXTS].concat();
         let others = [&texts[..], &[Column::Sound, Column::Scores, Column::HasMood]].concat();
@@ -88,20 +90,21 @@ impl Catalog {
     }
 
     fn push_scores(&mut self, scores: Option<Packed<'_>>) {
-        let row = self.has_scores.len();
-        let start = row / BLOCK * self.scores_per_block;
-        self.scores.resize(start + self.scores_per_block, narrowed(f32::NAN));
-        let places = self.scores[start..].chunks_exact_mut(BLOCK);
-        for (place, score) in places.zip(scores.map_or(&[][..], |packed| packed.scores)) {
-            place[row % BLOCK] = *score;
-        }
+        let (own, absent) = (scores.map_or(&[][..], |packed| packed.all), narrowed(f32::NAN));
+        let end = self.scores.len() + self.score_count;
+        self.scores.extend_from_slice(own);
+        self.scores.resize(end, absent);
+        self.fronts.push(std::array::from_fn(|place| own.get(place).copied().unwrap_or(absent)));
         self.has_scores.push(scores.is_some());
     }
 
     /// They are NaN for a track without any.
+    #[inline]
     fn scores_of(&self, row: usize) -> Packed<'_> {
-        let block = &self.scores[row / BLOCK * self.scores_per_block..][..self.scores_per_block];
-        Packed { scores: block.get(row % BLOCK..).unwrap_or_default(), step: BLOCK }
+        Packed {
+            all: &self.scores[row * self.score_count..][..self.score_count],
+            front: &self.fronts[row],
+        }
     }
 
     fn rows_of(&self, sound: SoundId) -> impl Iterator<Item = usize> {

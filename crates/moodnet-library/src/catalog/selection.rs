@@ -140,6 +140,7 @@ impl Selection<'_> {
         best.into_iter().map(|(_, row)| row).collect()
     }
 
+    #[inline]
     pub fn for_each_candidate(&self, mut take: impl FnMut(Candidate<'_>)) {
         let Catalog { numbers, sounds, has_mood, .. } = self.catalog;
         let [valence, energy, mood] = [Column::Valence, Column::Energy, Column::Mood]

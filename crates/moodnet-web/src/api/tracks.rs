@@ -90,21 +90,24 @@ pub async fn map(shared: State, parameters: Parameters) -> Answer<Vec<u8>> {
         .query(|_, index| {
             let filter = parameters.filter(index)?;
             let matches = index.matches(&filter);
-            let mut records = Vec::with_capacity(matches.count()?);
-            matches.for_each_candidate(|candidate| {
-                let Some(axes) = candidate.position.valence.zip(candidate.position.energy) else {
-                    return;
-                };
-                let mut record = [0; MAP_RECORD_BYTES];
-                record[..8].copy_from_slice(&candidate.sound.0.to_le_bytes());
-                record[8..10].copy_from_slice(&((axes.0 * MAP_UNIT) as i16).to_le_bytes());
-                record[10..12].copy_from_slice(&((axes.1 * MAP_UNIT) as i16).to_le_bytes());
-                record[12..].copy_from_slice(
-                    &candidate.mood.map_or(u16::MAX, |mood| mood as u16).to_le_bytes(),
-                );
-                records.push(record);
-            })?;
-            Ok(records.into_flattened())
+            let mut records = Vec::with_capacity(MAP_RECORD_BYTES * matches.count()?);
+            matches.for_each_candidate(
+                #[inline(always)]
+                |candidate| {
+                    let Some(axes) = candidate.position.valence.zip(candidate.position.energy)
+                    else {
+                        return;
+                    };
+                    let [valence, energy] =
+                        [axes.0, axes.1].map(|axis| ((axis * MAP_UNIT) as i16).cast_unsigned());
+                    let mood = candidate.mood.map_or(u16::MAX, |mood| mood as u16);
+                    let [sound, valence, energy, mood] =
+                        [candidate.sound.0.into(), valence.into(), energy.into(), u128::from(mood)];
+                    let record = (sound | valence << 64 | energy << 80 | mood << 96).to_le_bytes();
+                    records.extend_from_slice(&record[..MAP_RECORD_BYTES]);
+                },
+            )?;
+            Ok(records)
         })
         .await
 }

@@ -4,6 +4,8 @@ mod crashes;
 mod queries;
 mod real_data;
 mod scanning;
+mod served;
+mod serving;
 mod tagging;
 
 use std::fs;
