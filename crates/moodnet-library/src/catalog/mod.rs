@@ -8,7 +8,7 @@ mod texts;
 
 use crate::column::{Cells, Column, StoredCells};
 use crate::scores::{Packed, PackedScore, narrowed};
-use crate::{Index, Labels, Result, SoundId};
+use crate::{Filter, Index, Labels, Result, SoundId};
 pub use live::{LiveIndex, Snapshot};
 pub use selection::Selection;
 use texts::Texts;
@@ -47,22 +47,27 @@ impl Catalog {
     pub fn load(index: &Index) -> Result<Self> {
         let _one_moment = index.database.unchecked_transaction()?;
         let labels = index.stored_labels()?;
+        // Columns that grew by doubling would leave as much memory again behind them.
+        let count = index.matches(&Filter::default().with_any_status()).count()?;
         let mut catalog = Self {
             score_count: labels.score_count(),
+            scores: Vec::with_capacity(count * labels.score_count()),
             labels,
             numbers: <_>::default(),
             texts: <_>::default(),
-            sounds: Vec::new(),
+            sounds: Vec::with_capacity(count),
             by_sound: Vec::new(),
             has_mood: Vec::new(),
             has_scores: Vec::new(),
-            scores: Vec::new(),
-            fronts: Vec::new(),
+            fronts: Vec::with_capacity(count),
         };
         let texts = [&QUERIED[..], &OTHER_TEXTS].concat();
         let others = [&texts[..], &[Column::Sound, Column::Scores, Column::HasMood]].concat();
         let numbers: Vec<_> =
             Column::ALL.iter().filter(|column| !others.contains(column)).collect();
+        for &&column in &numbers {
+            catalog.numbers[column as usize].reserve_exact(count);
+        }
         let last = Column::ALL[COLUMNS - 1];
         let sql = format!("SELECT {} FROM tracks ORDER BY folder, name, part", last.sql_up_to());
         let mut query = index.database.prepare(&sql)?;

@@ -271,7 +271,7 @@ fn the_openapi_file_is_true() {
     let served = Served::new(&scratch, &[]);
     let (api, track) = (served.ask("GET /openapi.json", &[], &[]).json(), served.track("0.wav"));
     let (components, keys) = (&api["components"], |value: &Value| {
-        Vec::from_iter(value.as_object().unwrap().keys().cloned())
+        value.as_object().unwrap().keys().cloned().collect::<Vec<_>>()
     });
     for path in keys(&api["paths"]) {
         for method in keys(&api["paths"][&path]) {
