@@ -12,7 +12,6 @@ import time
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from library_speed import MOODNET, ROOT, make_library, make_tracks_differ
 
@@ -92,20 +91,21 @@ def make_index(data: Path, scratch: Path, count: int) -> None:
 
 
 def measure(url: str, index: Path, data: Path, seconds: float) -> None:
-    def get(path: str) -> Any:
-        return json.load(urllib.request.urlopen(f"{url}api/{path}"))["tracks"]
+    def count() -> int:
+        return int(json.load(urllib.request.urlopen(f"{url}api/library"))["tracks"])
 
     subprocess.run(["node", ROOT / "crates/moodnet-web/benchmarks/map.js", url], check=True)
-    port, tracks = int(url.strip("/").rsplit(":")[-1]), get("tracks?sort=bpm&limit=5000")
+    port = int(url.strip("/").rsplit(":")[-1])
+    tracks = json.load(urllib.request.urlopen(f"{url}api/tracks?sort=bpm&limit=5000"))["tracks"]
     kinds = queries([track["id"] for track in tracks])
     for name, query in kinds.items():
         report(f"{name}, alone", port, [query], 1, seconds / 20)
         report(f"{name}, {CLIENTS} clients", port, [query], CLIENTS, seconds / 10)
     report("all kinds", port, list(kinds.values()), CLIENTS, seconds)
-    before = get("library")
+    before = count()
     with subprocess.Popen([MOODNET, "scan", data / "mirex", "--index", index]) as scan:
         report("all kinds, beside a scan", port, list(kinds.values()), CLIENTS, seconds)
-        added = get("library") - before
+        added = count() - before
         print(f"The scan added {added} tracks, and was still running: {scan.poll() is None}")
         scan.kill()
 

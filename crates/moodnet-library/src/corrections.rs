@@ -27,17 +27,28 @@ pub struct Import {
     pub problems: Vec<String>,
 }
 
+fn sound_of(track: &Track) -> Result<SoundId> {
+    let cause = "it could not be analysed, and so cannot be corrected";
+    Ok(track.id.ok_or_else(|| Error::file(&track.path(), cause))?)
+}
+
 impl Index {
     /// Sets these labels, of different sets, for the track and its copies. With none, it takes back all its corrections.
     pub fn correct(&self, track: &Track, labels: &[Label]) -> Result<()> {
-        let sound = track.id.ok_or_else(|| {
-            Error::file(&track.path(), "it could not be analysed, and so cannot be corrected")
-        })?;
-        let change = self.begin()?;
+        let (sound, change) = (sound_of(track)?, self.begin()?);
         if labels.is_empty() {
             change.execute("DELETE FROM corrections WHERE sound = ?", [sound])?;
         }
         self.store_corrections(sound, labels, &self.stored_labels()?)?;
+        Ok(change.commit()?)
+    }
+
+    /// Takes back its correction in one set, given by its place, and keeps the others.
+    pub fn clear_correction(&self, track: &Track, set: usize) -> Result<()> {
+        let (sound, change) = (sound_of(track)?, self.begin()?);
+        let sql = "DELETE FROM corrections WHERE sound = ? AND label_set = ? COLLATE NOCASE";
+        change.execute(sql, params![sound, self.labels.0[set].name])?;
+        settle_sound(&change, &self.stored_labels()?, sound)?;
         Ok(change.commit()?)
     }
 

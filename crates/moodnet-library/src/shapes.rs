@@ -24,6 +24,9 @@ pub(crate) struct Region {
 pub struct Route {
     legs: Vec<Leg>,
     length: f32,
+    /// The cells cover a square round it, however small it is: that square's middle, and 1 over half its side.
+    centre: Point,
+    scale: f32,
     /// The leg that is nearest to each cell's middle.
     nearest: Vec<u8>,
 }
@@ -121,7 +124,15 @@ impl Route {
                 before += length;
             }
         }
-        let middles = middles();
+        let [low, high] = [f32::min, f32::max].map(|pick| {
+            [0, 1].map(|axis| points.iter().map(|point| point[axis]).fold(f32::NAN, pick))
+        });
+        let centre = [0, 1].map(|axis| f32::midpoint(low[axis], high[axis]));
+        let reach = 0.75 * (high[0] - low[0]).max(high[1] - low[1]);
+        let middles: Vec<Point> = middles()
+            .iter()
+            .map(|own| [0, 1].map(|axis| centre[axis] + reach * own[axis]))
+            .collect();
         // The bits of a distance are in its order, and its lowest can make room for the leg's number.
         let mut nearest = vec![u32::MAX; middles.len()];
         for (leg, number) in legs.iter().zip(0..) {
@@ -130,13 +141,23 @@ impl Route {
             }
         }
         let nearest = nearest.into_iter().map(|best| best as u8).collect();
-        (!legs.is_empty()).then_some(Self { legs, length: before, nearest })
+        (!legs.is_empty()).then_some(Self {
+            legs,
+            length: before,
+            centre,
+            scale: reach.recip(),
+            nearest,
+        })
     }
 
     /// How far a point has come along it, from 0 to 1, and how far it is off it, as a share of its length.
     #[inline]
     pub(crate) fn locate(&self, point: Point) -> (f32, f32) {
-        let leg = &self.legs[usize::from(self.nearest[cell_of(point)])];
+        let cell = cell_of([
+            (point[0] - self.centre[0]) * self.scale,
+            (point[1] - self.centre[1]) * self.scale,
+        ]);
+        let leg = &self.legs[usize::from(self.nearest[cell])];
         let (along, square) = leg.locate(point);
         ((leg.before + along) / self.length, square.sqrt() / self.length)
     }
@@ -188,6 +209,9 @@ mod tests {
         let places = [[-1.0, -0.5], [-0.5, -0.75], [0.25, 0.0], [0.0, 1.0]];
         let expected = [(0.0, 0.0), (0.25, 0.125), (0.75, 0.125), (1.0, 0.25)];
         assert_eq!(places.map(|point| route.locate(point)), expected);
+        let tiny: Route = "0.5,0.5,0.502,0.5,0.502,0.502".parse().unwrap();
+        let [first, second] = [[0.501, 0.5], [0.502, 0.501]].map(|point| tiny.locate(point).0);
+        assert!((first - 0.25).abs() < 0.01 && (second - 0.75).abs() < 0.01);
         assert!("0.5,0.5,0.5,0.5".parse::<Route>().is_err());
     }
 }

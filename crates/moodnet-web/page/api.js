@@ -119,6 +119,19 @@ export async function request(path, options = {}, json) {
  */
 export const get = async (path, signal) => (await request(path, { signal })).json();
 
+/**
+ * Where the API has a track or a part of it. Its copies share its id, and may differ in tags and lyrics.
+ * @param {Track} track
+ */
+export const pathOf = (track, part = "") =>
+  `tracks/${track.id}${part}?copy=${encodeURIComponent(track.path)}`;
+
+/**
+ * Tells a track from all others.
+ * @param {Track | undefined} track
+ */
+export const keyOf = (track) => (track ? `${track.id} ${track.path}` : "");
+
 /** Gives a function whose every call cancels what the one before it started. */
 export function onlyLatest() {
   let controller = new AbortController();

@@ -1,8 +1,8 @@
 // Joins the page's parts, and follows the library as it changes.
 
-import { complain, get } from "./api.js";
+import { complain, get, keyOf } from "./api.js";
 import { Browser } from "./browser.js";
-import { byId } from "./dom.js";
+import { byId, isTyping } from "./dom.js";
 import { Filters } from "./filters.js";
 import { MoodMap } from "./map.js";
 import { labelSets, setLabelSets } from "./moods.js";
@@ -33,7 +33,8 @@ const actions = {
   },
   /** @param {Track} track */
   onCorrected(track) {
-    if (song.track?.id === track.id) showSong(track);
+    if (keyOf(song.track) === keyOf(track)) showSong(track);
+    playlist.update(track);
     followLibrary().catch(complain);
   },
 };
@@ -58,7 +59,7 @@ const filters = new Filters(() => {
 const browser = new Browser(map, filters, actions);
 const playlist = new Playlist(map, filters, actions);
 const uploader = new Uploader(actions.open);
-let [shownLibrary, lastPlayedId] = ["", ""];
+let [shownLibrary, lastPlayed] = ["", ""];
 
 /** @param {Track} track */
 function showSong(track) {
@@ -101,7 +102,7 @@ async function followLibrary() {
     filters.rebuild();
   }
   showWelcome(library);
-  await browser.libraryChanged();
+  if (!(await browser.libraryChanged())) shownLibrary = "failed";
 }
 
 async function poll() {
@@ -111,13 +112,13 @@ async function poll() {
 
 // The song's tab follows the player, unless another song is being looked at.
 player.addEventListener("track", () => {
-  if (player.track && (tabs.current !== "song" || !song.track || song.track.id === lastPlayedId))
+  if (player.track && (tabs.current !== "song" || !song.track || keyOf(song.track) === lastPlayed))
     showSong(player.track);
-  lastPlayedId = player.track?.id ?? "";
+  lastPlayed = keyOf(player.track);
 });
 byId("now").onclick = () => player.track && actions.open(player.track);
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || document.querySelector("dialog[open], input:focus")) return;
+  if (event.key !== "/" || isTyping()) return;
   event.preventDefault();
   byId("search").focus();
 });

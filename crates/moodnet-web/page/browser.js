@@ -45,9 +45,16 @@ export class Browser {
       this.#loadRows(Math.min(2 * this.#limit, MAX_ROWS)).catch(showProblem);
   }
 
+  /** Whether there is nothing to try again. */
   libraryChanged() {
     this.#all = undefined;
-    return Promise.all([this.#loadPoints(), this.#loadRows(this.#limit)]).catch(showProblem);
+    return Promise.all([this.#loadPoints(), this.#loadRows(this.#limit)]).then(
+      () => true,
+      (error) => {
+        showProblem(error);
+        return !causeOf(error);
+      },
+    );
   }
 
   filtersChanged() {
@@ -65,7 +72,7 @@ export class Browser {
     ]);
     if (all !== this.#all) this.#filters.showCounts(all);
     this.#all = all;
-    this.#map.show(all, matching ?? all);
+    this.#map.show(all, matching ?? all, query);
   }
 
   /** @param {number} limit */

@@ -1,6 +1,6 @@
 // A track's labels, as buttons that correct it.
 
-import { complain, request } from "./api.js";
+import { complain, pathOf, request } from "./api.js";
 import { element } from "./dom.js";
 import { labelSets, mark, tinted } from "./moods.js";
 
@@ -40,9 +40,12 @@ export function correction(track, onSaved) {
 
   const showSaved = () => {
     press(saved.labels?.[set.name]?.best);
-    if (!saved.corrected && document.activeElement === undo) chips[0].focus();
-    undo.hidden = !saved.corrected;
-    status.textContent = saved.corrected ? "Set by you" : "Not right? Pick another.";
+    // The correction may be in another set. No model is wholly sure.
+    const scores = Object.values(saved.labels?.[set.name]?.scores ?? { none: 0.5 });
+    const isCorrected = saved.corrected && scores.every(Number.isInteger);
+    if (!isCorrected && document.activeElement === undo) chips[0].focus();
+    undo.hidden = !isCorrected;
+    status.textContent = isCorrected ? "Set by you" : "Not right? Pick another.";
   };
 
   /**
@@ -54,9 +57,9 @@ export function correction(track, onSaved) {
     saving = saving
       .then(async () => {
         const body = label ? { labels: [`${set.name}:${label}`] } : undefined;
-        saved = await (
-          await request(`tracks/${track.id}/correction`, { method: label ? "PUT" : "DELETE" }, body)
-        ).json();
+        const path =
+          pathOf(track, "/correction") + (label ? "" : `&set=${encodeURIComponent(set.name)}`);
+        saved = await (await request(path, { method: label ? "PUT" : "DELETE" }, body)).json();
         onSaved(saved);
       })
       .catch(complain)

@@ -94,6 +94,9 @@ export function walkWithArrows(list) {
   });
 }
 
+export const isTyping = () =>
+  Boolean(document.querySelector("dialog[open], input:not([type=range]):focus"));
+
 /** @param {string} text */
 export function notify(text) {
   byId("notice").textContent = text;

@@ -20,6 +20,7 @@ const MAX_DENSITY = 2;
 /** In pixels: a second click this near ends a shape. */
 const SAME_SPOT = 2;
 const TOOLTIP_GAP = 14;
+const DOT_PRECISION = 1e-4;
 /** For a mouse, a finger and the keyboard. */
 const HINTS = {
   move: [
@@ -55,6 +56,7 @@ export class MoodMap {
   #overlay = new Overlay(penOf("overlay"), this.view);
   #all = new Points();
   #matching = this.#all;
+  #query = "";
   /** @type {Tool} */
   #tool = "move";
   /** @type {Shape | undefined} */
@@ -91,9 +93,10 @@ export class MoodMap {
   /**
    * @param {Points} all
    * @param {Points} matching
+   * @param {string} query the filters that they match
    */
-  show(all, matching) {
-    [this.#all, this.#matching] = [all, matching];
+  show(all, matching, query) {
+    [this.#all, this.#matching, this.#query] = [all, matching, query];
     this.draw(true);
   }
 
@@ -162,7 +165,20 @@ export class MoodMap {
    */
   pick(pixel, reach) {
     const found = this.#matching.nearest(this.view, pixel, reach);
-    if (found) get(`tracks/${found.id}`).then(this.#handlers.onPick, complain);
+    if (found) this.#trackAt(found).then(this.#handlers.onPick, complain);
+  }
+
+  /**
+   * Of the copies of its audio, the one that the dot stands for.
+   * @param {{id: string, point: Point}} dot
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<Track>}
+   */
+  #trackAt({ id, point }, signal) {
+    const [valence, energy] = point.map((own) =>
+      [-DOT_PRECISION, DOT_PRECISION].map((gap) => clamp(own + gap, -1, 1).toFixed(5)).join(".."),
+    );
+    return get(`tracks/${id}?valence=${valence}&energy=${energy}&${this.#query}`, signal);
   }
 
   /** @param {Point} [pixel] */
@@ -174,7 +190,7 @@ export class MoodMap {
     this.mark({ hovered: found?.point });
     const [signal, tooltip] = [this.#nextHover(), byId("tooltip")];
     if (!found) return void fill(tooltip);
-    get(`tracks/${found.id}`, signal).then((/** @type {Track} */ track) => {
+    this.#trackAt(found, signal).then((track) => {
       fill(tooltip, names(track), track.mood && moodBadge(track.mood));
       const [[x, y], { width, height }] = [this.view.toPixel(found.point), this.view];
       const top =

@@ -1,5 +1,6 @@
 // A label's colour and shape, which go by its place in the model's main set.
 
+import { pathOf } from "./api.js";
 import { element, icon } from "./dom.js";
 
 /** @import { LabelSet, Track } from "./api.js" */
@@ -47,7 +48,8 @@ export const moodBadge = (label) =>
  * @param {Track} track
  */
 export function cover(track) {
-  const picture = !track.upload && element("img", { src: `api/tracks/${track.id}/cover`, alt: "" });
+  const picture =
+    !track.upload && element("img", { src: `api/${pathOf(track, "/cover")}`, alt: "" });
   if (picture) picture.onerror = () => picture.remove();
   return tinted(element("span", "cover", icon("note"), picture), track.mood);
 }

@@ -1,6 +1,6 @@
 // Plays a queue of tracks: each from its own file if the browser can, and else as the server decodes it.
 
-import { causeOf, request } from "./api.js";
+import { causeOf, keyOf, pathOf, request } from "./api.js";
 import { byId, fill, icon, notify, typedById } from "./dom.js";
 import { cover } from "./moods.js";
 import { markPlaying, names } from "./tracks.js";
@@ -11,19 +11,30 @@ import { artistOf, clock, titleOf } from "./words.js";
 /** In seconds: after this, Previous goes back to the track's own start. */
 const RESTART_AFTER = 3;
 const KEY_STEP_SECONDS = 5;
+/** In seconds. */
+const [LENGTH_TOLERANCE, LONGEST_DECODED] = [2, 6 * 3600];
 
 /**
- * Makes a slider seek, by whole steps for the arrow keys.
+ * Makes a slider seek when it is let go, and by whole steps for the arrow keys. Gives a function that moves it.
  * @param {HTMLInputElement} slider
  * @param {(seconds: number) => void} seek
  */
 export function seekWith(slider, seek) {
-  slider.oninput = () => seek(slider.valueAsNumber);
+  let isHeld = false;
+  slider.oninput = () => (isHeld = true);
+  slider.onpointerup = slider.onblur = () => setTimeout(() => (isHeld = false));
+  slider.onchange = () => {
+    isHeld = false;
+    seek(slider.valueAsNumber);
+  };
   slider.onkeydown = (event) => {
     const way = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
     if (!way || event.altKey) return;
     event.preventDefault();
     seek(Math.max(0, slider.valueAsNumber + way * KEY_STEP_SECONDS));
+  };
+  return (/** @type {number} */ seconds) => {
+    if (!isHeld) slider.valueAsNumber = seconds;
   };
 }
 
@@ -39,6 +50,7 @@ export class Player extends EventTarget {
   /** Where the track starts in what is loaded. A cue sheet's tracks share a file. */
   #offset = 0;
   #frame = 0;
+  #moveSlider = seekWith(this.#slider, (seconds) => this.#seek(seconds));
 
   constructor() {
     super();
@@ -47,11 +59,12 @@ export class Player extends EventTarget {
     byId("next").onclick = () => this.#skip(1);
     byId("previous").onclick = () => this.#goBack();
     volume.oninput = () => (audio.volume = volume.valueAsNumber);
-    seekWith(this.#slider, (seconds) => this.#seek(seconds));
+
     audio.onplay = audio.onpause = () => this.#showState();
     audio.ontimeupdate = () => this.#showTime();
     audio.onended = () => this.#skip(1);
     audio.onerror = () => this.#recover();
+    audio.onloadedmetadata = () => this.#isMisjudged() && this.#recover();
     navigator.mediaSession?.setActionHandler("nexttrack", () => this.#skip(1));
     navigator.mediaSession?.setActionHandler("previoustrack", () => this.#goBack());
   }
@@ -73,7 +86,7 @@ export class Player extends EventTarget {
     [this.track, this.#queue, this.#isDecoded] = [track, queue, false];
     const file = track.upload?.audio;
     this.#load(
-      file ? URL.createObjectURL(file) : `api/tracks/${track.id}/audio`,
+      file ? URL.createObjectURL(file) : `api/${pathOf(track, "/audio")}`,
       track.start ?? 0,
       seconds,
     );
@@ -88,7 +101,7 @@ export class Player extends EventTarget {
         title: titleOf(track),
         artist: artistOf(track),
       });
-    markPlaying(track.id);
+    markPlaying(keyOf(track));
     this.dispatchEvent(new Event("track"));
   }
 
@@ -98,7 +111,7 @@ export class Player extends EventTarget {
    * @param {number} seconds
    */
   playAt(track, seconds) {
-    if (this.track?.id !== track.id) return this.play(track, [track], seconds);
+    if (keyOf(this.track) !== keyOf(track)) return this.play(track, [track], seconds);
     this.#seek(seconds);
     if (!this.isPlaying) this.toggle();
   }
@@ -145,16 +158,26 @@ export class Player extends EventTarget {
     this.#seek(0);
   }
 
+  /** A browser guesses the length of some MP3 files, and then seeks to the wrong place. */
+  #isMisjudged() {
+    const length = this.track?.start === undefined ? (this.track?.duration ?? NaN) : NaN;
+    return (
+      !this.#isDecoded &&
+      length < LONGEST_DECODED &&
+      Math.abs(this.#audio.duration - length) > LENGTH_TOLERANCE
+    );
+  }
+
   async #recover() {
     const { track, time } = this;
     if (!track) return;
     const [file, wasDecoded] = [track.upload?.audio, this.#isDecoded];
     this.#isDecoded = true;
     try {
-      let source = `api/tracks/${track.id}/wav`;
+      let source = `api/${pathOf(track, "/wav")}`;
       if (wasDecoded) {
         // The element hides the server's reason.
-        if (!file) await request(`tracks/${track.id}/wav`, { headers: { Range: "bytes=44-99" } });
+        if (!file) await request(pathOf(track, "/wav"), { headers: { Range: "bytes=44-99" } });
         throw new Error(`${titleOf(track)} could not be played.`);
       } else if (file) {
         const body = new FormData();
@@ -184,7 +207,7 @@ export class Player extends EventTarget {
     const { track, time } = this;
     const isCueTrackOver = track?.start !== undefined && time >= (track.duration ?? Infinity);
     if (isCueTrackOver && this.isPlaying) return this.#skip(1);
-    this.#slider.valueAsNumber = time;
+    this.#moveSlider(time);
     if (byId("elapsed").textContent !== clock(time))
       byId("elapsed").textContent = this.#slider.ariaValueText = clock(time);
     this.dispatchEvent(new Event("time"));

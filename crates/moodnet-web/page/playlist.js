@@ -1,6 +1,6 @@
 // The playlist's tab.
 
-import { complain, get, onlyLatest, request } from "./api.js";
+import { causeOf, complain, get, onlyLatest, request } from "./api.js";
 import { byId, element, typedById } from "./dom.js";
 import { QUADRANTS } from "./moods.js";
 import { TrackRows } from "./tracks.js";
@@ -86,6 +86,22 @@ export class Playlist {
     return this.#make({ name: `Like ${titleOf(track)}`, query: { like: track.id } });
   }
 
+  /**
+   * A corrected track keeps its place.
+   * @param {Track} track
+   */
+  update({ id, mood, valence, energy }) {
+    this.#show(
+      this.#rows.tracks.map((own) => (own.id === id ? { ...own, mood, valence, energy } : own)),
+    );
+  }
+
+  /** @param {Track[]} tracks */
+  #show(tracks) {
+    this.#rows.show(tracks);
+    this.#map.mark({ playlist: tracks.map(pointOf).filter((point) => point !== undefined) });
+  }
+
   reload() {
     return this.#make(this.#theme);
   }
@@ -96,8 +112,11 @@ export class Playlist {
     this.#theme = theme;
     this.#map.mark({ shape: theme?.shape });
     const query = `${new URLSearchParams(theme?.query)}&${this.#length.value}&${this.#filters.query()}`;
+    let problem = "No track fits. Draw again, or loosen the filters.";
     /** @type {TrackList | undefined} */
-    const found = theme && (await get(`playlist?${query}`, signal).catch(complain));
+    const found =
+      theme &&
+      (await get(`playlist?${query}`, signal).catch((error) => void (problem = causeOf(error))));
     if (signal.aborted) return;
     const tracks = found?.tracks ?? [];
     const seconds = tracks.reduce((sum, track) => sum + (track.duration ?? 0), 0);
@@ -105,19 +124,19 @@ export class Playlist {
     byId("playlist-name").textContent = theme?.name ?? "";
     byId("playlist-size").textContent = tracks.length
       ? `${trackCount(tracks.length)} · ${clock(seconds)}`
-      : "No track fits. Draw again, or loosen the filters.";
+      : problem;
     byId("playlist-again").hidden = !theme?.query.shuffle;
     for (const id of ["playlist-play", "playlist-download"])
       typedById(id, HTMLButtonElement).disabled = !tracks.length;
-    this.#rows.show(tracks);
-    this.#map.mark({ playlist: tracks.map(pointOf).filter((point) => point !== undefined) });
+    this.#show(tracks);
   }
 
   /** Of the tracks that are shown, whatever a scan has changed since. */
   async #download() {
     const [name, ids] = [this.#theme?.name, this.#rows.tracks.map((track) => track.id)];
+    const copies = this.#rows.tracks.map((track) => track.path);
     const href = URL.createObjectURL(
-      await (await request("m3u8", { method: "POST" }, { name, ids })).blob(),
+      await (await request("m3u8", { method: "POST" }, { name, ids, copies })).blob(),
     );
     element("a", { href, download: `${name?.slice(0, 60)}.m3u8` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -1,6 +1,6 @@
 // The song's tab.
 
-import { causeOf, get, onlyLatest } from "./api.js";
+import { causeOf, get, keyOf, onlyLatest, pathOf } from "./api.js";
 import { correction } from "./correction.js";
 import { byId, element, fill, icon, section } from "./dom.js";
 import { lyrics } from "./lyrics.js";
@@ -22,6 +22,7 @@ export class SongView {
   #panel = byId("song");
   #next = onlyLatest();
   #isStale = false;
+  #hasFailed = false;
   /** @type {Follower[]} */
   #followers = [];
   #playButton = element("button", { className: "primary", onclick: () => this.#toggle() });
@@ -41,7 +42,7 @@ export class SongView {
 
   /** @param {Track} track */
   set(track) {
-    this.#isStale ||= track.id !== this.track?.id;
+    this.#isStale ||= this.#hasFailed || keyOf(track) !== keyOf(this.track);
     this.track = track;
     this.render();
   }
@@ -54,7 +55,7 @@ export class SongView {
       this.#next(),
       this.#panel.contains(document.activeElement),
     ];
-    [this.#isStale, this.#followers] = [false, []];
+    [this.#isStale, this.#hasFailed, this.#followers] = [false, false, []];
     const analysis = element(
       "div",
       "analysis",
@@ -73,25 +74,22 @@ export class SongView {
     showSimilar(track.upload?.report.similar ?? []);
     if (track.upload) return this.#showReport(analysis, track, track.upload.report);
 
-    const path = `tracks/${track.id}`;
     const loadSimilar = () =>
-      get(`${path}/similar`, signal).then(({ tracks }) => showSimilar(tracks));
+      get(pathOf(track, "/similar"), signal).then(({ tracks }) => showSimilar(tracks));
     const onSaved = (/** @type {Track} */ saved) => {
       this.#actions.onCorrected(saved);
       loadSimilar().catch(showProblem);
     };
     const showProblem = (/** @type {unknown} */ error) => {
-      if (!signal.aborted)
-        fill(
-          analysis,
-          element("p", { className: "waiting problem", role: "alert" }, causeOf(error)),
-        );
+      if (signal.aborted) return;
+      this.#hasFailed = true;
+      fill(analysis, element("p", { className: "waiting problem", role: "alert" }, causeOf(error)));
     };
     // A list's copy of the track may be from before a correction.
-    get(path, signal)
+    get(pathOf(track), signal)
       .then((fresh) => mood.replaceWith(correction(fresh, onSaved) ?? ""))
       .catch(showProblem);
-    get(`${path}/analysis`, signal)
+    get(pathOf(track, "/analysis"), signal)
       .then((report) => this.#showReport(analysis, track, report))
       .catch(showProblem);
     loadSimilar().catch(showProblem);
@@ -141,7 +139,7 @@ export class SongView {
       track.duration === null
         ? undefined
         : (/** @type {number} */ seconds) => this.#player.playAt(track, seconds);
-    const spectrogram = track.upload ? report.spectrogram : `api/tracks/${track.id}/spectrogram`;
+    const spectrogram = track.upload ? report.spectrogram : `api/${pathOf(track, "/spectrogram")}`;
     this.#followers = [timeline(report, spectrogram, seek), lyrics(report.lines, seek)].flatMap(
       (part) => part ?? [],
     );
@@ -150,7 +148,7 @@ export class SongView {
   }
 
   get #isLoaded() {
-    return this.#player.track?.id === this.track?.id;
+    return keyOf(this.#player.track) === keyOf(this.track);
   }
 
   #toggle() {

@@ -94,7 +94,7 @@ export function timeline({ timeline: moments = [], duration }, spectrogram, seek
     step: "any",
     ariaLabel: "Position in the timeline",
   });
-  if (seek) seekWith(slider, seek);
+  const moveSlider = seek && seekWith(slider, seek);
   const now = element("span");
   const [valence, energy] = [element("span", "valence"), element("span", "energy")];
   const chart = element(
@@ -109,7 +109,7 @@ export function timeline({ timeline: moments = [], duration }, spectrogram, seek
   );
   const follow = (/** @type {number} */ seconds) => {
     playhead.style.left = `${(100 * seconds) / length}%`;
-    slider.valueAsNumber = seconds;
+    moveSlider?.(seconds);
     const moment = moments.findLast((moment) => moment.start <= seconds) ?? moments[0];
     const text = `${clock(seconds)} · ${moodOf(moment)}`;
     if (now.textContent === text) return;

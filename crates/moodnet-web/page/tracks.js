@@ -1,5 +1,6 @@
 // A list of tracks, each of which can be played or opened.
 
+import { keyOf } from "./api.js";
 import { element, fill, icon, walkWithArrows } from "./dom.js";
 import { moodBadge } from "./moods.js";
 import { artistOf, clock, titleOf } from "./words.js";
@@ -12,7 +13,7 @@ import { artistOf, clock, titleOf } from "./words.js";
  * @property {(track: Track) => void} open
  */
 
-let playingId = "";
+let playingKey = "";
 
 /** @param {Track} track */
 export const names = (track) =>
@@ -25,12 +26,12 @@ export const names = (track) =>
 
 /**
  * Marks it in every list.
- * @param {string} id
+ * @param {string} key
  */
-export function markPlaying(id) {
-  playingId = id;
+export function markPlaying(key) {
+  playingKey = key;
   for (const row of document.querySelectorAll(".track-list li")) {
-    row.ariaCurrent = row.getAttribute("data-id") === id ? "true" : null;
+    row.ariaCurrent = row.getAttribute("data-key") === key ? "true" : null;
   }
 }
 
@@ -61,7 +62,7 @@ export class TrackRows {
     this.tracks = tracks;
     fill(this.list, ...tracks.map((track, place) => this.#row(track, place ? -1 : 0)));
     this.list.querySelectorAll("button")[focused]?.focus({ preventScroll: true });
-    markPlaying(playingId);
+    markPlaying(playingKey);
   }
 
   /**
@@ -93,7 +94,7 @@ export class TrackRows {
         icon("open"),
       ),
     );
-    row.dataset.id = track.id;
+    row.dataset.key = keyOf(track);
     return row;
   }
 }

@@ -1,7 +1,7 @@
 // Analyses a song that is chosen, dropped or pasted.
 
 import { causeOf, onlyLatest, request } from "./api.js";
-import { byId, typedById } from "./dom.js";
+import { byId, isTyping, typedById } from "./dom.js";
 
 /** @import { Report, Track } from "./api.js" */
 
@@ -43,7 +43,7 @@ export class Uploader {
     });
     addEventListener("paste", (event) => {
       const text = event.clipboardData?.getData("text");
-      if (!text?.trim() || document.querySelector("dialog[open], input:focus")) return;
+      if (!text?.trim() || isTyping()) return;
       event.preventDefault();
       this.#open();
       this.#lyrics.value = text;

@@ -5,9 +5,8 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use axum::http::StatusCode;
 use moodnet::Model;
-use moodnet_library::{Index, LibraryError, LiveIndex, Snapshot, Track, TrackStatus};
+use moodnet_library::{Index, LiveIndex, Snapshot};
 
 use crate::lane::Lane;
 use crate::refusal::{Answer, Refusal};
@@ -65,6 +64,15 @@ impl Shared {
         self.queries.run(move || snapshot.read(|index| job(&snapshot, index))).await
     }
 
+    /// The same with the index's file open, for the descriptors that similar songs need.
+    pub async fn query_with_file<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Snapshot, &Index) -> Answer<T> + Send + 'static,
+    ) -> Answer<T> {
+        let snapshot = self.library.snapshot();
+        self.queries.run(move || snapshot.with_file(|index| job(&snapshot, index))).await
+    }
+
     /// Runs a job that decodes or analyses a song.
     pub async fn analyse<T: Send + 'static>(
         self: &Arc<Self>,
@@ -79,58 +87,22 @@ impl Shared {
         &self,
         job: impl FnOnce(&LoadedModel) -> Answer<T> + Send,
     ) -> Answer<T> {
-        let loaded = self.library.snapshot().read(|index| {
-            let key = (index.model_name()?.unwrap_or("builtin".into()), index.model_checksum()?);
-            let mut cached = self.model.lock().unwrap_or_else(PoisonError::into_inner);
-            if let Some(loaded) = cached.as_ref().filter(|loaded| loaded.key == key) {
-                return Ok(loaded.clone());
-            }
-            let model = (self.load_model)(Path::new(&key.0)).map_err(Refusal::fault)?;
-            let fits_index = index.check_model(&model).is_ok();
-            Ok::<_, Refusal>(
-                cached.insert(Arc::new(LoadedModel { model, fits_index, key })).clone(),
-            )
-        })?;
+        let loaded = self.model()?;
         self.threads.install(|| job(&loaded))
     }
 
-    /// A track with this id whose file is there, and is the audio that was scanned. No other file is ever opened.
-    pub async fn file_of(&self, id: String) -> Answer<Track> {
+    fn model(&self) -> Answer<Arc<LoadedModel>> {
         let snapshot = self.library.snapshot();
-        self.files
-            .run(move || {
-                snapshot.read(|index| {
-                    let mut outcome = Err(unknown(&id));
-                    for track in copies(&snapshot, &id) {
-                        let checked = match &track.error {
-                            Some(cause) => Err(moodnet::Error::file(&track.path(), cause).into()),
-                            None => index.check_file(&track),
-                        };
-                        outcome = match checked {
-                            Ok(()) => return Ok(track),
-                            Err(LibraryError::Input(error)) => {
-                                Err(Refusal::new(StatusCode::CONFLICT, error))
-                            }
-                            Err(error) => Err(error.into()),
-                        };
-                    }
-                    outcome
-                })
-            })
-            .await
+        let key = (
+            snapshot.model_name.clone().unwrap_or("builtin".into()),
+            snapshot.model_checksum.clone(),
+        );
+        let mut cached = self.model.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(loaded) = cached.as_ref().filter(|loaded| loaded.key == key) {
+            return Ok(loaded.clone());
+        }
+        let model = (self.load_model)(Path::new(&key.0)).map_err(Refusal::fault)?;
+        let fits_index = snapshot.with_file(|index| index.check_model(&model)).is_ok();
+        Ok(cached.insert(Arc::new(LoadedModel { model, fits_index, key })).clone())
     }
-}
-
-fn copies<'a>(snapshot: &'a Snapshot, id: &str) -> impl Iterator<Item = Track> + use<'a> {
-    id.parse().ok().into_iter().flat_map(|sound| snapshot.copies(sound))
-}
-
-/// Of several copies, the first that is there.
-pub fn track_of(snapshot: &Snapshot, id: &str) -> Answer<Track> {
-    let present = copies(snapshot, id).find(|track| track.status != TrackStatus::Missing);
-    present.or_else(|| copies(snapshot, id).next()).ok_or_else(|| unknown(id))
-}
-
-fn unknown(id: &str) -> Refusal {
-    Refusal::new(StatusCode::NOT_FOUND, format!("the library has no track with the id `{id}`"))
 }

@@ -295,12 +295,32 @@ test("the keyboard alone plays, draws and corrects", async (context) => {
   await page.locator("#playlist-list li:nth-child(2)[aria-current]").waitFor();
 });
 
-test("a missing file says so", async (context) => {
+test("dragging past a track's end goes on by one track", async (context) => {
+  const page = await open(context);
+  await page.getByLabel("Order").selectOption("By title");
+  await shows(page, "#track-list li:nth-child(2)", "First Part");
+  await page.locator(".track", { hasText: "Lossless" }).click();
+  await plays(page, "/wav");
+  const { x, y, width, height } = await page.locator("#seek").boundingBox();
+  await page.mouse.move(x + width / 2, y + height / 2);
+  await page.mouse.down();
+  await page.mouse.move(x + width + 100, y, { steps: 40 });
+  assert.equal(await page.locator("#now b").textContent(), "Lossless");
+  await page.mouse.up();
+  await shows(page, "#now", "Loud");
+});
+
+test("a missing file says so, and is tried again", async (context) => {
   const [page, file] = [await open(context), join(music, "loud.wav")];
   renameSync(file, `${file}.away`);
-  context.after(() => renameSync(`${file}.away`, file));
+
   await page.locator(".track", { hasText: "Loud" }).click();
   await shows(page, "#notice", "loud.wav: cannot be read");
+  await button(page, "Open Loud").click();
+  await shows(page, "#song .problem", "cannot be read");
+  renameSync(`${file}.away`, file);
+  await page.locator("#now").click();
+  await page.locator(".timeline").waitFor();
 });
 
 test("an empty library says how to start, and fills while a scan runs", async (context) => {

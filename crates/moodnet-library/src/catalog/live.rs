@@ -1,52 +1,52 @@
 //! An index that many threads query while other programs change it.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use super::{Catalog, HeldCells};
+use super::connections::Connections;
+use super::{Catalog, HeldCells, locked};
+use crate::index::log_of;
 use crate::stamp::Stamp;
-use crate::{Index, Result, SoundId, Track};
+use crate::{Index, LibraryError, Result, SoundId, Track};
 
-/// Holds an index's tracks in memory, at about 600 bytes each. The file need not exist yet.
+/// A file that changed less than this ago may change again under the same time.
+const COARSEST_CLOCK: Duration = Duration::from_secs(2);
+
+/// Holds an index's tracks in memory. The file need not exist yet.
 pub struct LiveIndex {
-    path: PathBuf,
-    watch: Mutex<Option<Watch>>,
+    /// Those of the file and of its log before the tracks were loaded, unless they cannot be trusted.
+    stamps: Mutex<Option<[Option<Stamp>; 2]>>,
     latest: Mutex<Arc<Snapshot>>,
-}
-
-/// What tells that the index has changed since it was loaded.
-struct Watch {
-    index: Index,
-    /// Another program may replace the file, which its connection would never notice.
-    stamp: Stamp,
-    data_version: i64,
+    connections: Arc<Connections>,
 }
 
 /// A library as it was at one moment.
 pub struct Snapshot {
     /// It counts the times that the tracks were loaded.
     pub revision: u64,
-    /// `None` while there is no index.
-    path: Option<PathBuf>,
+    /// As [`Index::model_name`].
+    pub model_name: Option<String>,
+    /// It differs after a scan with another model, even one of the same name.
+    pub model_checksum: Option<String>,
     catalog: Arc<Catalog>,
+    /// Those without a file that are not on loan.
     idle: Mutex<Vec<Index>>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    connections: Arc<Connections>,
 }
 
 impl LiveIndex {
     /// Loads the tracks.
     pub fn open(path: &Path) -> Result<Self> {
-        let latest = Mutex::new(Snapshot::load(&Index::empty()?, None, 0)?);
-        let live = Self { path: path.to_owned(), watch: Mutex::default(), latest };
+        let connections = Arc::new(Connections::new(path.to_owned()));
+        let latest = Mutex::new(Snapshot::load(&Index::empty()?, &connections, 0)?);
+        let live = Self { stamps: Mutex::default(), latest, connections };
         live.refresh().map(|()| live)
     }
 
     /// Its file.
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.connections.path
     }
 
     /// What the last [`Self::refresh`] found.
@@ -56,53 +56,70 @@ impl LiveIndex {
 
     /// Loads the tracks again if they may have changed. Queries go on meanwhile, and after a failure.
     pub fn refresh(&self) -> Result<()> {
-        let (mut watch, latest) = (locked(&self.watch), self.snapshot());
-        let stamp = self.path.metadata().ok().map(|metadata| Stamp::of(&metadata));
-        if let Some(own) = &*watch
-            && Some(own.stamp) == stamp
-            && own.data_version == own.index.data_version()?
-        {
+        let mut earlier = locked(&self.stamps);
+        // Readers make an empty log.
+        let files = [Some(self.path().into()), log_of(self.path())]
+            .map(|path| path?.metadata().ok().filter(|file| file.len() > 0));
+        let stamps = files.each_ref().map(|file| file.as_ref().map(Stamp::of));
+        if *earlier == Some(stamps) {
             return Ok(());
         }
-        *watch = None;
-        let revision = latest.revision + 1;
-        let snapshot = match stamp.zip(Index::open_if_made(&self.path)?) {
-            Some((stamp, index)) => {
-                let data_version = index.data_version()?;
-                let snapshot = Snapshot::load(&index, Some(self.path.clone()), revision)?;
-                *watch = Some(Watch { index, stamp, data_version });
-                snapshot
-            }
-            None if latest.path.is_none() => return Ok(()),
-            None => Snapshot::load(&Index::empty()?, None, revision)?,
-        };
+        let mut ages =
+            files.iter().flatten().filter_map(|file| file.modified().ok()?.elapsed().ok());
+        let (is_settled, revision) =
+            (ages.all(|age| age > COARSEST_CLOCK), self.snapshot().revision + 1);
+        let snapshot = self.connections.lend(|index| match index {
+            Some(index) => Snapshot::load(index, &self.connections, revision),
+            None => Snapshot::load(&Index::empty()?, &self.connections, revision),
+        })?;
         *locked(&self.latest) = snapshot;
+        *earlier = is_settled.then_some(stamps);
         Ok(())
     }
 }
 
 impl Snapshot {
-    fn load(index: &Index, path: Option<PathBuf>, revision: u64) -> Result<Arc<Self>> {
-        let catalog = Catalog::load(index)?.into();
-        Ok(Self { revision, path, catalog, idle: Mutex::default() }.into())
+    fn load(index: &Index, connections: &Arc<Connections>, revision: u64) -> Result<Arc<Self>> {
+        let _one_moment = index.database.unchecked_transaction()?;
+        Ok(Arc::new(Self {
+            revision,
+            model_name: index.model_name()?,
+            model_checksum: index.model_checksum()?,
+            catalog: Catalog::load(index)?.into(),
+            idle: Mutex::default(),
+            connections: connections.clone(),
+        }))
     }
 
-    /// Lends an index whose [`Index::matches`], similar songs and playlists come from memory.
-    pub fn read<T, E: From<crate::LibraryError>>(
+    /// Lends an index that has only its labels and [`Index::matches`], and so playlists without examples.
+    pub fn read<T, E: From<LibraryError>>(
         &self,
         query: impl FnOnce(&Index) -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
         let idle = locked(&self.idle).pop();
-        let index = idle.map_or_else(|| self.connect(), Ok)?;
-        let found = query(&index);
+        let mut index = idle.map_or_else(Index::empty, Ok)?;
+        let found = query(self.attach(&mut index));
         locked(&self.idle).push(index);
         found
     }
 
-    fn connect(&self) -> Result<Index> {
-        let mut index = self.path.as_deref().map_or_else(Index::empty, Index::open)?;
-        (index.labels, index.catalog) = (self.catalog.labels.clone(), Some(self.catalog.clone()));
-        Ok(index)
+    /// The same with its file open for all else, if there is one. `job` must not call this again.
+    pub fn with_file<T, E: From<LibraryError>>(
+        &self,
+        job: impl FnOnce(&Index) -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        self.connections.lend(|index| match index {
+            Some(index) => job(self.attach(index)),
+            None => self.read(job),
+        })
+    }
+
+    fn attach<'a>(&self, index: &'a mut Index) -> &'a Index {
+        if index.catalog.as_ref().is_none_or(|own| !Arc::ptr_eq(own, &self.catalog)) {
+            (index.labels, index.catalog) =
+                (self.catalog.labels.clone(), Some(self.catalog.clone()));
+        }
+        index
     }
 
     /// Every track with this audio, whatever its status, in the order of their paths.

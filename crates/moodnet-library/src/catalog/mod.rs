@@ -1,10 +1,13 @@
 //! The tracks of an index in memory, column by column. A query takes a millisecond here, and fifty in `SQLite`.
 
+mod connections;
 mod live;
 mod selection;
 #[cfg(test)]
 mod tests;
 mod texts;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::column::{Cells, Column, StoredCells};
 use crate::scores::{Packed, PackedScore, narrowed};
@@ -45,10 +48,9 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn load(index: &Index) -> Result<Self> {
-        let _one_moment = index.database.unchecked_transaction()?;
         let labels = index.stored_labels()?;
         // Columns that grew by doubling would leave as much memory again behind them.
-        let count = index.matches(&Filter::default().with_any_status()).count()?;
+        let count = index.count(&Filter::default().with_any_status(), "")?;
         let mut catalog = Self {
             score_count: labels.score_count(),
             scores: Vec::with_capacity(count * labels.score_count()),
@@ -117,6 +119,10 @@ impl Catalog {
         let own = self.by_sound[first..].iter().take_while(move |(other, _)| *other == sound);
         own.map(|(_, row)| *row as usize)
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct HeldCells<'a> {

@@ -131,8 +131,7 @@ impl Index {
         Err(Error::file(&self.path, "its model has changed; run `moodnet scan` first").into())
     }
 
-    /// It differs after a scan with another model, even one of the same name.
-    pub fn model_checksum(&self) -> Result<Option<String>> {
+    pub(crate) fn model_checksum(&self) -> Result<Option<String>> {
         self.setting("model checksum")
     }
 
@@ -140,11 +139,6 @@ impl Index {
         let labels = serde_json::from_str(&self.setting("labels")?.unwrap_or("[]".into()));
         Ok(labels
             .map_err(|error| Error::file(&self.path, format!("the index is damaged: {error}")))?)
-    }
-
-    /// It changes when another connection has written.
-    pub(crate) fn data_version(&self) -> Result<i64> {
-        Ok(self.database.pragma_query_value(None, "data_version", |row| row.get(0))?)
     }
 
     pub(crate) fn begin(&self) -> Result<Transaction<'_>> {
@@ -165,7 +159,7 @@ impl Index {
     }
 }
 
-/// `SQLite` empties its log only when the last connection closes. While a server has one, a copy of the
+/// `SQLite` empties its log only when the last connection closes. While a busy server has one, a copy of the
 /// file alone would lack the latest changes.
 impl Drop for Index {
     fn drop(&mut self) {
@@ -173,6 +167,13 @@ impl Drop for Index {
             self.database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").ok();
         }
     }
+}
+
+/// It lies beside the file that a link leads to.
+pub(crate) fn log_of(index: &Path) -> Option<PathBuf> {
+    let mut log = index.canonicalize().ok()?;
+    log.as_mut_os_string().push("-wal");
+    Some(log)
 }
 
 pub(crate) fn checksum_text(model: &Model) -> Result<String> {
@@ -208,13 +209,7 @@ fn connect(path: &Path, creates: bool) -> Result<Connection> {
             is_index => is_index.map(|is_index| (database, is_index)),
         }
     };
-    // SQLite keeps the log beside the file that a link leads to.
-    let has_no_log = || {
-        path.canonicalize().is_ok_and(|mut log| {
-            log.as_mut_os_string().push("-wal");
-            !log.exists()
-        })
-    };
+    let has_no_log = || log_of(path).is_some_and(|log| !log.exists());
     let (database, is_index) = match check(Connection::open_with_flags(path, flags)?) {
         // Even a reader makes files beside it. In a folder that takes none, it is read as it stands.
         Err(error)

@@ -39,7 +39,7 @@ impl Index {
         self.count(&filter.with_any_status(), "AND is_present AND part < 2")
     }
 
-    fn count(&self, filter: &Filter, after: &str) -> Result<usize> {
+    pub(crate) fn count(&self, filter: &Filter, after: &str) -> Result<usize> {
         let sql =
             format!("SELECT count(*) FROM tracks WHERE {}", filter.sql(&self.database, after)?);
         Ok(self.database.query_row(&sql, [], |row| row.get::<_, u32>(0))? as usize)

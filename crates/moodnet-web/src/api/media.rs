@@ -1,7 +1,7 @@
 //! A track's sound and pictures.
 
 use axum::body::Body;
-use axum::extract::{Path, Request};
+use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use moodnet::{Error, contain_panic};
@@ -12,6 +12,7 @@ use tower_http::services::ServeFile;
 use super::State;
 use super::parameters::Parameters;
 use super::upload::Upload;
+use super::wanted::Named;
 use super::wav::Wav;
 use crate::refusal::{Answer, Refusal};
 
@@ -19,18 +20,28 @@ use crate::refusal::{Answer, Refusal};
 const KEEP_LONG: &str = "private, max-age=86400";
 const KEEP_BRIEFLY: &str = "private, max-age=300";
 
-pub async fn audio(shared: State, Path(id): Path<String>, request: Request) -> Answer {
-    let path = shared.file_of(id).await?.path();
+pub async fn audio(shared: State, Named(wanted, _): Named, request: Request) -> Answer {
+    let path = wanted.playable(&shared).await?.path();
     let response =
         ServeFile::new(&path).try_call(request).await.map_err(|error| Error::file(&path, error))?;
-    if response.status() == StatusCode::NOT_FOUND {
-        return Err(Refusal::new(StatusCode::CONFLICT, Error::file(&path, "it cannot be opened")));
+    match response.status() {
+        StatusCode::NOT_FOUND => {
+            Err(Refusal::new(StatusCode::CONFLICT, Error::file(&path, "it cannot be opened")))
+        }
+        status @ StatusCode::RANGE_NOT_SATISFIABLE => {
+            let size = response
+                .headers()
+                .get(header::CONTENT_RANGE)
+                .map(|size| [(header::CONTENT_RANGE, size.clone())]);
+            Ok((size, Refusal::new(status, "give one range that lies inside the file"))
+                .into_response())
+        }
+        _ => Ok(response.map(Body::new)),
     }
-    Ok(response.map(Body::new))
 }
 
-pub async fn wav(shared: State, Path(id): Path<String>, headers: HeaderMap) -> Answer {
-    let track = shared.file_of(id).await?;
+pub async fn wav(shared: State, Named(wanted, _): Named, headers: HeaderMap) -> Answer {
+    let track = wanted.playable(&shared).await?;
     let wav = Wav::new(track.path(), track.start.unwrap_or(0.0), track.duration.unwrap_or(0.0))?;
     wav.answer(&headers, shared.streams.turn().await?, |error| error).await
 }
@@ -46,8 +57,8 @@ pub async fn decode(shared: State, mut parameters: Parameters, request: Request)
         .await
 }
 
-pub async fn cover(shared: State, Path(id): Path<String>) -> Answer {
-    let path = shared.file_of(id).await?.path();
+pub async fn cover(shared: State, Named(wanted, _): Named) -> Answer {
+    let path = wanted.playable(&shared).await?.path();
     let cover =
         shared.files.run(move || Ok(contain_panic(&path, || Ok(Cover::find(&path)))?)).await?;
     let Some(Cover { media_type, bytes }) = cover else {
@@ -57,8 +68,8 @@ pub async fn cover(shared: State, Path(id): Path<String>) -> Answer {
         .into_response())
 }
 
-pub async fn spectrogram(shared: State, Path(id): Path<String>) -> Answer {
-    let track = shared.file_of(id).await?;
+pub async fn spectrogram(shared: State, Named(wanted, _): Named) -> Answer {
+    let track = wanted.playable(&shared).await?;
     let (start, length) = (track.start.unwrap_or(0.0), track.duration.unwrap_or(0.0));
     let png = shared.analyse(move |_| spectrogram_png(&track.path(), start, length)).await?;
     Ok(([(header::CONTENT_TYPE, "image/png"), (header::CACHE_CONTROL, KEEP_LONG)], png)

@@ -6,6 +6,7 @@ mod playlist;
 mod song;
 mod tracks;
 mod upload;
+mod wanted;
 mod wav;
 
 use std::sync::Arc;

@@ -13,8 +13,8 @@ use serde::Deserialize;
 use super::State;
 use super::parameters::Parameters;
 use super::tracks::TrackList;
+use super::wanted::Wanted;
 use crate::refusal::{Answer, Refusal};
-use crate::shared::track_of;
 
 const USUAL_COUNT: usize = 25;
 const MAX_EXAMPLES: usize = 100;
@@ -34,25 +34,31 @@ pub async fn make(shared: State, mut parameters: Parameters) -> Answer {
         }
     };
     let name: Option<String> = parameters.one("name")?;
-    shared
-        .query(move |snapshot, index| {
-            let theme = theme(&mut parameters, snapshot, index)?;
-            let tracks = index.playlist(&theme, &parameters.filter(index)?, length)?;
-            if is_file {
-                file(&tracks, name.as_deref())
-            } else {
-                Ok(Json(TrackList::new(index, &tracks)).into_response())
-            }
-        })
-        .await
+    let like = parameters.all("like");
+    let needs_file = !like.is_empty();
+    let job = move |snapshot: &Snapshot, index: &Index| {
+        let theme = theme(like, &mut parameters, snapshot, index)?;
+        let tracks = index.playlist(&theme, &parameters.filter(index)?, length)?;
+        if is_file {
+            file(&tracks, name.as_deref())
+        } else {
+            Ok(Json(TrackList::new(index, &tracks)).into_response())
+        }
+    };
+    if needs_file { shared.query_with_file(job).await } else { shared.query(job).await }
 }
 
-fn theme(parameters: &mut Parameters, snapshot: &Snapshot, index: &Index) -> Answer<Theme> {
-    let like = parameters.all("like");
+fn theme(
+    like: Vec<String>,
+    parameters: &mut Parameters,
+    snapshot: &Snapshot,
+    index: &Index,
+) -> Answer<Theme> {
     if like.len() > MAX_EXAMPLES {
         return Err(Refusal::mistake(format!("like may be given {MAX_EXAMPLES} times")));
     }
-    let examples = like.iter().map(|id| Ok(index.example(track_of(snapshot, id)?)?));
+    let examples =
+        like.into_iter().map(|id| Ok(index.example(Wanted { id, copy: None }.track(snapshot)?)?));
     let examples = examples.collect::<Answer<Vec<_>>>()?;
     let journey = match (parameters.one::<String>("from")?, parameters.one::<String>("to")?) {
         (Some(from), Some(to)) => {
@@ -78,17 +84,22 @@ fn theme(parameters: &mut Parameters, snapshot: &Snapshot, index: &Index) -> Ans
 #[serde(deny_unknown_fields)]
 pub struct Chosen {
     ids: Vec<String>,
+    #[serde(default)]
+    copies: Vec<String>,
     name: Option<String>,
 }
 
 pub async fn of_ids(shared: State, body: Result<Json<Chosen>, JsonRejection>) -> Answer {
-    let Json(Chosen { ids, name }) = body?;
+    let Json(Chosen { ids, copies, name }) = body?;
     if ids.len() > MAX_PLAYLIST_TRACKS {
         return Err(Refusal::mistake(format!("a playlist has up to {MAX_PLAYLIST_TRACKS} tracks")));
     }
     shared
         .query(move |snapshot, _| {
-            let tracks = ids.iter().map(|id| track_of(snapshot, id)).collect::<Answer<Vec<_>>>()?;
+            let mut copies = copies.into_iter();
+            let tracks =
+                ids.into_iter().map(|id| Wanted { id, copy: copies.next() }.track(snapshot));
+            let tracks = tracks.collect::<Answer<Vec<_>>>()?;
             file(&tracks, name.as_deref())
         })
         .await

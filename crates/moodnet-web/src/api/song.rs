@@ -1,7 +1,7 @@
 //! One song in full: its timeline, its lines, and what each side of it says.
 
 use axum::Json;
-use axum::extract::{Path, Request};
+use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use base64::Engine;
@@ -15,6 +15,7 @@ use super::media::spectrogram_png;
 use super::parameters::Parameters;
 use super::tracks::{USUAL_SIMILAR, with_distances};
 use super::upload::Upload;
+use super::wanted::Named;
 use crate::refusal::{Answer, Refusal};
 
 #[derive(Serialize)]
@@ -46,8 +47,8 @@ impl Report {
     }
 }
 
-pub async fn analysis(shared: State, Path(id): Path<String>) -> Answer {
-    let track = shared.file_of(id).await?;
+pub async fn analysis(shared: State, Named(wanted, _): Named) -> Answer {
+    let track = wanted.playable(&shared).await?;
     shared
         .analyse(move |shared| {
             shared.with_model(|loaded| {
@@ -84,7 +85,7 @@ pub async fn analyze(shared: State, mut parameters: Parameters, request: Request
                         base64::prelude::BASE64_STANDARD.encode(png)
                     )
                 });
-                shared.library.snapshot().read(|index| {
+                shared.library.snapshot().with_file(|index| {
                     let is_comparable = loaded.fits_index && report.analysis.status == Status::Ok;
                     let examples = Vec::from_iter(
                         is_comparable.then(|| index.analysed_example(&song, &report.analysis)),

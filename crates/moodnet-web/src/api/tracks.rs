@@ -1,17 +1,17 @@
 //! The library's tracks: lists, the map, similar songs and corrections.
 
 use axum::Json;
-use axum::extract::Path;
+
 use axum::extract::rejection::JsonRejection;
-use axum::response::IntoResponse;
-use moodnet_library::{Criterion, Filter, Index, LabelSet, Page, Track, TrackJson};
+use axum::response::{IntoResponse, Response};
+use moodnet_library::{Criterion, Filter, Index, LabelSet, LibraryError, Page, Track, TrackJson};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::State;
 use super::parameters::Parameters;
+use super::wanted::{Named, Wanted};
 use crate::refusal::{Answer, Refusal};
-use crate::shared::track_of;
 
 const USUAL_LIMIT: usize = 50;
 pub const USUAL_SIMILAR: usize = 10;
@@ -57,7 +57,7 @@ pub async fn library(shared: State) -> Answer {
             "index": path.to_string_lossy(),
 "is_default_index": Index::default_path().as_ref() == Some(&path),
             "revision": snapshot.revision,
-            "model": index.model_name()?,
+            "model": snapshot.model_name,
             "label_sets": index.labels().0.iter().map(set).collect::<Vec<_>>(),
             "tracks": tracks,
             "other_tracks": index.matches(&any).count()? - tracks,
@@ -112,20 +112,27 @@ pub async fn map(shared: State, parameters: Parameters) -> Answer<Vec<u8>> {
         .await
 }
 
-pub async fn one(shared: State, Path(id): Path<String>) -> Answer {
+/// Filters pick among its copies, if any matches.
+pub async fn one(shared: State, Named(wanted, parameters): Named) -> Answer {
     shared
         .query(move |snapshot, index| {
-            Ok(Json(TrackJson { has_all_sets: true, ..shown(index, &track_of(snapshot, &id)?) })
-                .into_response())
+            let (first, filter) = (wanted.track(snapshot)?, parameters.filter(index)?);
+            let matching =
+                index.matches(&filter).tracks_of(first.id.filter(|_| wanted.copy.is_none()))?.pop();
+            Ok(whole(index, &matching.unwrap_or(first)))
         })
         .await
 }
 
-pub async fn similar(shared: State, Path(id): Path<String>, mut parameters: Parameters) -> Answer {
+fn whole(index: &Index, track: &Track) -> Response {
+    Json(TrackJson { has_all_sets: true, ..shown(index, track) }).into_response()
+}
+
+pub async fn similar(shared: State, Named(wanted, mut parameters): Named) -> Answer {
     let count = parameters.count("limit", 1..=MAX_LIMIT)?.unwrap_or(USUAL_SIMILAR);
     shared
-        .query(move |snapshot, index| {
-            let example = index.example(track_of(snapshot, &id)?)?;
+        .query_with_file(move |snapshot, index| {
+            let example = index.example(wanted.track(snapshot)?)?;
             let similar = index.similar(&[example], &parameters.filter(index)?, count)?;
             Ok(Json(TrackList { total: None, tracks: with_distances(index, &similar) })
                 .into_response())
@@ -141,32 +148,47 @@ pub struct Correction {
 
 pub async fn correct(
     shared: State,
-    Path(id): Path<String>,
+    Named(wanted, parameters): Named,
     body: Result<Json<Correction>, JsonRejection>,
 ) -> Answer {
     let Json(Correction { labels }) = body?;
+    parameters.finish()?;
     if labels.is_empty() {
         return Err(Refusal::mistake("`labels` is empty; DELETE takes a correction back"));
     }
-    store(shared, id, labels).await
+    change(shared, wanted, move |index, track| {
+        let labels = labels.iter().map(|name| index.labels().find(name));
+        index.correct(track, &labels.collect::<Result<Vec<_>, _>>()?)
+    })
+    .await
 }
 
-pub async fn clear(shared: State, Path(id): Path<String>) -> Answer {
-    store(shared, id, Vec::new()).await
+pub async fn clear(shared: State, Named(wanted, mut parameters): Named) -> Answer {
+    let set: Option<String> = parameters.one("set")?;
+    parameters.finish()?;
+    change(shared, wanted, move |index, track| match set {
+        Some(set) => index.clear_correction(track, index.labels().set(&set)?),
+        None => index.correct(track, &[]),
+    })
+    .await
 }
 
-async fn store(shared: State, id: String, names: Vec<String>) -> Answer {
-    let (track, own) = (track_of(&shared.library.snapshot(), &id)?, shared.0.clone());
+/// Answers with the track as it is afterwards.
+async fn change(
+    shared: State,
+    wanted: Wanted,
+    job: impl FnOnce(&Index, &Track) -> Result<(), LibraryError> + Send + 'static,
+) -> Answer {
+    let own = shared.0.clone();
     shared
         .files
         .run(move || {
-            let index = Index::open(own.library.path())?;
-            let labels = names.iter().map(|name| index.labels().find(name));
-            index.correct(&track, &labels.collect::<Result<Vec<_>, _>>()?)?;
-            // Closing it changes the file once more.
-            drop(index);
-            Ok(own.library.refresh()?)
+            let (library, before) = (&own.library, own.library.snapshot());
+            let track = wanted.track(&before)?;
+            before.with_file(|index| job(index, &track))?;
+            library.refresh()?;
+            let after = library.snapshot();
+            after.read(|index| Ok(whole(index, &wanted.track(&after)?)))
         })
-        .await?;
-    one(shared, Path(id)).await
+        .await
 }

@@ -79,7 +79,7 @@ fn other_sites_unknown_ids_and_wrong_requests_are_refused() {
         served.ask("GET /api/tracks", &[header], &[]).refuses(403, says);
     }
     served.ask("GET /", &["Host: music.example"], &[]).refuses(403, "Host");
-    for id in ["t0123456789abcdef", "7", "..%2F..%2Flibrary.db"] {
+    for id in ["t0123456789abcdef", "7", "%ff", "..%2F..%2Flibrary.db"] {
         for part in ["", "/audio", "/wav", "/cover", "/spectrogram", "/analysis", "/similar"] {
             served.get(&format!("tracks/{id}{part}")).refuses(404, "no track with the id");
         }
@@ -219,7 +219,7 @@ fn sound_comes_in_ranges_and_a_cue_track_by_itself() {
             )));
             assert!(reply.status == 206 && reply.body == whole[part], "{kind} {asked}");
         }
-        assert_eq!(range(&path, "999999999-").status, 416);
+        range(&path, "999999999-").refuses(416, "range");
     }
 }
 
@@ -258,11 +258,63 @@ fn it_follows_the_index_and_keeps_its_file_whole() {
     assert_eq!(correct(r#"{"labels": ["relaxed"]}"#).json()["mood"], "relaxed");
     scratch.write("copy.db", scratch.bytes("library.db"));
     assert_eq!(scratch.names("--corrected --index copy.db"), ["1.wav"]);
+    correct(r#"{"labels": ["witty"]}"#).json();
+    let rest = served.ask(&format!("DELETE {correction}?set=mood"), &[], &[]).json();
+    assert!(rest["score"] != 1.0 && rest["labels"]["cluster"]["scores"]["witty"] == 1.0);
     assert_eq!(served.ask(&format!("DELETE {correction}"), &[], &[]).json()["corrected"], false);
     fs::remove_file(scratch.path("library.db")).unwrap();
     served.wait_for_tracks(0);
-    scratch.rename("copy.db", "library.db");
+    scratch.write("library.db", scratch.bytes("copy.db"));
     served.wait_for_tracks(2);
+
+    // A larger backup is copied over it.
+    (2..30).for_each(|seed| scratch.write(&format!("music/{seed}.wav"), song(true, seed)));
+    scratch.scan("--index copy.db", "analysed");
+    let similar = format!("{}/similar", served.track("1.wav"));
+    served.get(&similar).json();
+    scratch.write("library.db", scratch.bytes("copy.db"));
+    served.wait_for_tracks(30);
+
+    // It is made anew while clients ask and other programs write.
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| {
+            fs::remove_file(scratch.path("library.db")).unwrap();
+            served.wait_for_tracks(0);
+            scratch.scan("music", "analysed");
+            for _ in 0..15 {
+                scratch.run_line("correct music/3.wav sad").assert(0, &[]);
+            }
+        });
+        let ask = || {
+            while !writer.is_finished() {
+                served.get(&similar);
+            }
+        };
+        std::thread::scope(|clients| (0..3).for_each(|_| _ = clients.spawn(ask)));
+    });
+    served.wait_for_tracks(30);
+    assert_eq!(scratch.names("--corrected"), ["3.wav"]);
+}
+
+#[test]
+fn each_copy_of_a_song_keeps_its_own_lyrics_and_path() {
+    let scratch = scanned(1);
+    scratch.write("music/best.wav", scratch.bytes("music/0.wav"));
+    scratch.write("music/best.txt", HAPPY_WORDS);
+    scratch.scan("", "rescored");
+    let served = Served::new(&scratch, &[]);
+    let (track, best) = (served.track("best"), scratch.list("--search best").remove(0));
+    let path = best["path"].as_str().unwrap();
+    let source = |query: &str| {
+        served.get(&format!("{track}/analysis?{query}")).json()["lyrics"]["source"].clone()
+    };
+    assert_eq!(
+        [source(""), source(&format!("copy={path}")), source("copy=/other.wav")],
+        ["0.txt", "best.txt", "0.txt"]
+    );
+    assert_eq!(served.get(&format!("{track}?search=best")).json()["path"], path);
+    let chosen = json!({ "ids": [best["id"]], "copies": [path] }).to_string();
+    assert!(served.ask("POST /api/m3u8", &[JSON], chosen.as_bytes()).body.ends_with(b"best.wav\n"));
 }
 
 #[test]
