@@ -110,6 +110,10 @@ def measure(url: str, index: Path, data: Path, seconds: float) -> None:
         scan.kill()
 
 
+def peak_mb(process: int) -> int:
+    return int(Path(f"/proc/{process}/status").read_text().split("VmHWM:")[1].split()[0]) // 1000
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets, with 4q and mirex")
@@ -128,10 +132,12 @@ def main() -> None:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 url = next(iter(server.stdout or [])).strip()
-                print(f"It listens after {time.perf_counter() - start:.2f} s", flush=True)
+                seconds = time.perf_counter() - start
+                print(
+                    f"It listens after {seconds:.2f} s, with {peak_mb(server.pid)} MB", flush=True
+                )
                 measure(url, index, arguments.data, arguments.seconds)
-                status = Path(f"/proc/{server.pid}/status").read_text()
-                print(f"Peak memory: {int(status.split('VmHWM:')[1].split()[0]) / 1000:.0f} MB")
+                print(f"Peak memory: {peak_mb(server.pid)} MB")
             finally:
                 server.terminate()
 

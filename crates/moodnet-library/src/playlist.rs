@@ -61,7 +61,8 @@ enum Aim<'a> {
 
 impl Aim<'_> {
     /// A track's [`Choice::cost`] and [`Choice::place`].
-    #[inline]
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "it runs for every track of the library")]
     fn judge(
         &self,
         sound: SoundId,

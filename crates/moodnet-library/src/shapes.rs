@@ -107,7 +107,7 @@ impl Leg {
     fn locate(&self, point: Point) -> (f32, f32) {
         let ([across, up], own) =
             (self.direction, [point[0] - self.start[0], point[1] - self.start[1]]);
-        let along = (own[0] * across + own[1] * up).max(0.0).min(self.length);
+        let along = (own[0] * across + own[1] * up).clamp(0.0, self.length);
         (along, (own[0] - along * across).powi(2) + (own[1] - along * up).powi(2))
     }
 }
@@ -134,10 +134,10 @@ impl Route {
             .map(|own| [0, 1].map(|axis| centre[axis] + reach * own[axis]))
             .collect();
         // The bits of a distance are in its order, and its lowest can make room for the leg's number.
-        let mut nearest = vec![u32::MAX; middles.len()];
+        let mut nearest = vec![i32::MAX; middles.len()];
         for (leg, number) in legs.iter().zip(0..) {
             for (best, middle) in nearest.iter_mut().zip(&middles) {
-                *best = (leg.locate(*middle).1.to_bits() & !0xff | number).min(*best);
+                *best = (leg.locate(*middle).1.to_bits().cast_signed() & !0xff | number).min(*best);
             }
         }
         let nearest = nearest.into_iter().map(|best| best as u8).collect();

@@ -10,6 +10,9 @@ use std::sync::{Mutex, PoisonError, RwLock};
 use super::locked;
 use crate::{Index, LibraryError};
 
+/// Queries seldom read a page twice, and so few stay in the processor's cache.
+const CACHED_PAGES: u32 = 12;
+
 pub struct Connections {
     pub path: PathBuf,
     /// The file that they are to. Each loan holds it for reading.
@@ -62,6 +65,12 @@ impl Connections {
         };
         if loan.index.is_none() {
             loan.index = Index::open_if_made(&self.path)?;
+            if let Some(index) = &loan.index {
+                index
+                    .database
+                    .pragma_update(None, "cache_size", CACHED_PAGES)
+                    .map_err(LibraryError::from)?;
+            }
         }
         job(loan.index.as_mut())
     }

@@ -18,6 +18,7 @@ use texts::Texts;
 
 /// So many of each track's scores are held apart too, because most queries read only those of the first sets.
 const FRONT: usize = 10;
+const BUCKET_BITS: u32 = 14;
 const COLUMNS: usize = Column::ALL.len();
 /// The texts that are searched or sorted by.
 const QUERIED: [Column; 6] = [
@@ -39,6 +40,8 @@ pub struct Catalog {
     sounds: Vec<Option<SoundId>>,
     /// Each sound with its row, sorted.
     by_sound: Vec<(SoundId, u32)>,
+    /// Where those start that share their top bits. Sounds are hashes, so each has few.
+    bucket_starts: Vec<u32>,
     has_mood: Vec<bool>,
     has_scores: Vec<bool>,
     scores: Vec<PackedScore>,
@@ -59,6 +62,7 @@ impl Catalog {
             texts: <_>::default(),
             sounds: Vec::with_capacity(count),
             by_sound: Vec::new(),
+            bucket_starts: Vec::new(),
             has_mood: Vec::new(),
             has_scores: Vec::new(),
             fronts: Vec::with_capacity(count),
@@ -93,6 +97,10 @@ impl Catalog {
             catalog.sounds.iter().zip(0..).filter_map(|(sound, row)| Some(((*sound)?, row)));
         catalog.by_sound = known.collect();
         catalog.by_sound.sort_unstable();
+        let start = |bucket| {
+            catalog.by_sound.partition_point(|(sound, _)| bucket_of(*sound) < bucket) as u32
+        };
+        catalog.bucket_starts = (0..=1 << BUCKET_BITS).map(start).collect();
         Ok(catalog)
     }
 
@@ -115,10 +123,14 @@ impl Catalog {
     }
 
     fn rows_of(&self, sound: SoundId) -> impl Iterator<Item = usize> {
-        let first = self.by_sound.partition_point(|(other, _)| *other < sound);
-        let own = self.by_sound[first..].iter().take_while(move |(other, _)| *other == sound);
+        let [start, end] = [0, 1].map(|next| self.bucket_starts[bucket_of(sound) + next] as usize);
+        let own = self.by_sound[start..end].iter().filter(move |(other, _)| *other == sound);
         own.map(|(_, row)| *row as usize)
     }
+}
+
+fn bucket_of(sound: SoundId) -> usize {
+    (sound.0 >> (u64::BITS - BUCKET_BITS)) as usize
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
