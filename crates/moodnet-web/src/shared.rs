@@ -60,17 +60,21 @@ impl Shared {
         &self,
         job: impl FnOnce(&Snapshot, &Index) -> Answer<T> + Send + 'static,
     ) -> Answer<T> {
-        let snapshot = self.library.snapshot();
-        self.queries.run(move || snapshot.read(|index| job(&snapshot, index))).await
+        self.query_songs(false, job).await
     }
 
-    /// The same with the index's file open, for the descriptors that similar songs need.
-    pub async fn query_with_file<T: Send + 'static>(
+    /// The same, with the index's file open if the job `has_examples`, whose descriptors are there.
+    pub async fn query_songs<T: Send + 'static>(
         &self,
+        has_examples: bool,
         job: impl FnOnce(&Snapshot, &Index) -> Answer<T> + Send + 'static,
     ) -> Answer<T> {
         let snapshot = self.library.snapshot();
-        self.queries.run(move || snapshot.with_file(|index| job(&snapshot, index))).await
+        let work = move || {
+            let job = |index: &Index| job(&snapshot, index);
+            if has_examples { snapshot.with_file(job) } else { snapshot.read(job) }
+        };
+        self.queries.run(work).await
     }
 
     /// Runs a job that decodes or analyses a song.

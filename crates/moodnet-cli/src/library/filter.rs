@@ -8,7 +8,7 @@ use moodnet_library::{Criterion, Filter, Index, Result};
 const HEADING: &str = "Filters (each also as --not-NAME; one given twice takes either value)";
 const FOLDER: &str = "folder";
 /// Each with its value's name, if it takes one, and its help.
-const CRITERIA: [(Criterion, &str, &str); 17] = [
+const CRITERIA: [(Criterion, &str, &str); Criterion::ALL.len()] = [
     (
         Criterion::Mood,
         "LABEL",
@@ -54,11 +54,12 @@ fn twins(name: &str) -> [(String, bool); 2] {
 impl FilterArguments {
     pub fn build(&self, index: &Index) -> Result<Filter> {
         let mut filter = Filter::default();
-        for (criterion, value_name, _) in CRITERIA {
+        for criterion in Criterion::ALL {
             for (name, is_negated) in twins(&criterion.name()) {
-                let values = match value_name {
-                    "" => self.0.get_flag(&name).then(Vec::new),
-                    _ => self.0.get_many::<String>(&name).map(|values| values.cloned().collect()),
+                let values = if criterion.is_flag() {
+                    self.0.get_flag(&name).then(Vec::new)
+                } else {
+                    self.0.get_many::<String>(&name).map(|values| values.cloned().collect())
                 };
                 values.map_or(Ok(()), |values| {
                     filter.require(index, criterion, &values, is_negated)
@@ -87,11 +88,14 @@ impl Args for FilterArguments {
             })
         };
         let criteria = CRITERIA.into_iter().flat_map(|(criterion, value_name, help)| {
-            pair(&criterion.name(), help).map(|option| match value_name {
-                "" => option.action(ArgAction::SetTrue),
-                _ => option
-                    .value_name(value_name)
-                    .allow_hyphen_values(matches!(value_name, "RANGE" | "POINTS")),
+            pair(&criterion.name(), help).map(|option| {
+                if criterion.is_flag() {
+                    option.action(ArgAction::SetTrue)
+                } else {
+                    option
+                        .value_name(value_name)
+                        .allow_hyphen_values(matches!(value_name, "RANGE" | "POINTS"))
+                }
             })
         });
         let folders = pair(FOLDER, "Tracks in this folder, or under it")

@@ -35,17 +35,17 @@ pub async fn make(shared: State, mut parameters: Parameters) -> Answer {
     };
     let name: Option<String> = parameters.one("name")?;
     let like = parameters.all("like");
-    let needs_file = !like.is_empty();
-    let job = move |snapshot: &Snapshot, index: &Index| {
-        let theme = theme(like, &mut parameters, snapshot, index)?;
-        let tracks = index.playlist(&theme, &parameters.filter(index)?, length)?;
-        if is_file {
-            file(&tracks, name.as_deref())
-        } else {
-            Ok(Json(TrackList::new(index, &tracks)).into_response())
-        }
-    };
-    if needs_file { shared.query_with_file(job).await } else { shared.query(job).await }
+    shared
+        .query_songs(!like.is_empty(), move |snapshot, index| {
+            let theme = theme(like, &mut parameters, snapshot, index)?;
+            let tracks = index.playlist(&theme, &parameters.filter(index)?, length)?;
+            if is_file {
+                file(&tracks, name.as_deref())
+            } else {
+                Ok(Json(TrackList::new(index, &tracks)).into_response())
+            }
+        })
+        .await
 }
 
 fn theme(

@@ -117,8 +117,10 @@ pub async fn one(shared: State, Named(wanted, parameters): Named) -> Answer {
     shared
         .query(move |snapshot, index| {
             let (first, filter) = (wanted.track(snapshot)?, parameters.filter(index)?);
-            let matching =
-                index.matches(&filter).tracks_of(first.id.filter(|_| wanted.copy.is_none()))?.pop();
+            let matching = match wanted.copy {
+                Some(_) => None,
+                None => index.matches(&filter).tracks_of(first.id)?.pop(),
+            };
             Ok(whole(index, &matching.unwrap_or(first)))
         })
         .await
@@ -131,7 +133,7 @@ fn whole(index: &Index, track: &Track) -> Response {
 pub async fn similar(shared: State, Named(wanted, mut parameters): Named) -> Answer {
     let count = parameters.count("limit", 1..=MAX_LIMIT)?.unwrap_or(USUAL_SIMILAR);
     shared
-        .query_with_file(move |snapshot, index| {
+        .query_songs(true, move |snapshot, index| {
             let example = index.example(wanted.track(snapshot)?)?;
             let similar = index.similar(&[example], &parameters.filter(index)?, count)?;
             Ok(Json(TrackList { total: None, tracks: with_distances(index, &similar) })

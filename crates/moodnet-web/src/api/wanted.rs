@@ -9,7 +9,6 @@ use super::parameters::Parameters;
 use crate::refusal::{Answer, Refusal};
 use crate::shared::Shared;
 
-#[derive(Clone)]
 pub struct Wanted {
     pub id: String,
     /// Picks one of the tracks with that id, which may differ in tags and lyrics. It is compared, and never opened.
