@@ -3,7 +3,7 @@
 //! ```no_run
 //! use moodnet_audio::{AudioFeatures, AudioProfile, Sound, mean_descriptors};
 //!
-//! let profile = AudioProfile::read("song.mp3".as_ref(), AudioFeatures::Descriptors)?;
+//! let profile = AudioProfile::read("song.mp3", AudioFeatures::Descriptors)?;
 //! if let Sound::Segments(segments) = profile.sound {
 //!     println!("{:?}", mean_descriptors(&segments));
 //! }
@@ -31,8 +31,8 @@ pub use clip::{
     clip_level, clip_steps, describe_clip,
 };
 pub use decode::{
-    Decoded, Fingerprint, MAX_HOURS, SampleSink, WHOLE, decode, decode_channels, decode_stereo,
-    fingerprint, has_ffmpeg, identify,
+    Audio, Decoded, Fingerprint, MAX_HOURS, SampleSink, WHOLE, decode, decode_channels,
+    decode_stereo, fingerprint, has_ffmpeg, identify,
 };
 pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ, descriptor_names};
 pub use error::AudioError;

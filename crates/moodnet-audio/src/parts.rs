@@ -1,10 +1,9 @@
 //! One pass over a file, to a profile of the whole or of each of its tracks.
 
 use std::ops::Range;
-use std::path::Path;
 
 use crate::profile::Segmenter;
-use crate::{AudioError, AudioFeatures, AudioProfile, Decoded, SampleSink, decode};
+use crate::{Audio, AudioError, AudioFeatures, AudioProfile, Decoded, SampleSink, decode};
 
 /// How a file is reduced.
 #[derive(Clone, Copy)]
@@ -22,7 +21,7 @@ impl Reading<'_> {
     /// seconds, to the next or to `end`. Only one is held at a time, and the last has the decoder's notes.
     pub fn parts<T>(
         self,
-        path: &Path,
+        audio: Audio<'_>,
         (starts, end): (&[f64], f64),
         take: &dyn Fn(usize, AudioProfile) -> T,
     ) -> Result<Vec<T>, AudioError> {
@@ -37,7 +36,7 @@ impl Reading<'_> {
             done: Vec::new(),
         };
         let Decoded { mut sink, duration, mut notes } =
-            decode(path, self.features.rate_hz(), new_sink)?;
+            decode(audio, self.features.rate_hz(), new_sink)?;
         while sink.done.len() < starts.len() {
             sink.end_part(duration.min(end), std::mem::take(&mut notes));
         }

@@ -1,13 +1,11 @@
 //! A whole song as a list of described segments.
 
-use std::path::Path;
-
 use crate::descriptors::{DESCRIPTOR_COUNT, Describer, SAMPLE_RATE_HZ};
 use crate::silence::{BLOCK, SilenceGate};
 use crate::statistics::deviation;
 use crate::{
-    AudioError, Clips, MEL_HOP, MEL_RATE_HZ, MEL_WINDOW_FRAMES, Reading, SampleSink, Spectrogram,
-    describe_clip,
+    Audio, AudioError, Clips, MEL_HOP, MEL_RATE_HZ, MEL_WINDOW_FRAMES, Reading, SampleSink,
+    Spectrogram, describe_clip,
 };
 
 /// The least sound that has a mood.
@@ -93,9 +91,12 @@ pub struct AudioProfile {
 
 impl AudioProfile {
     /// Decodes and describes a file, holding the samples of at most one segment at a time.
-    pub fn read(path: &Path, features: AudioFeatures) -> Result<Self, AudioError> {
+    pub fn read<'a>(
+        audio: impl Into<Audio<'a>>,
+        features: AudioFeatures,
+    ) -> Result<Self, AudioError> {
         let reading = Reading { features, keeps_sound: false, isolate: &|_| () };
-        Ok(reading.parts(path, (&[0.0], f64::INFINITY), &|_, profile| profile)?.remove(0))
+        Ok(reading.parts(audio.into(), (&[0.0], f64::INFINITY), &|_, profile| profile)?.remove(0))
     }
 
     /// Its duration and then its [`mean_descriptors`]: all that a linear model needs of it.
@@ -126,16 +127,6 @@ impl AudioProfile {
             sound: Sound::Segments(vec![segment]),
             notes: Vec::new(),
         })
-    }
-
-    /// Describes mono samples at [`SAMPLE_RATE_HZ`].
-    pub fn from_samples(samples: &[f32]) -> Self {
-        let features = AudioFeatures::Descriptors;
-        let mut segmenter =
-            Segmenter::new(Reading { features, keeps_sound: false, isolate: &|_| () });
-        samples.chunks(features.segment_samples()).for_each(|chunk| segmenter.push(chunk));
-        let duration = segmenter.seconds(samples.len() as u64);
-        Self { features, duration, sound: segmenter.finish(duration), notes: Vec::new() }
     }
 }
 

@@ -1,11 +1,9 @@
 //! `MoodNet`'s input: a log-mel spectrogram of 96 bands at 12 kHz.
 
-use std::path::Path;
-
 use ndarray::{Array2, Axis};
 
 use crate::mel::hz_to_mel;
-use crate::{AudioError, MelFilters, SampleSink, Stft, decode, power_to_db};
+use crate::{Audio, AudioError, MelFilters, SampleSink, Stft, decode, power_to_db};
 
 /// The sample rate of a spectrogram's sound.
 pub const MEL_RATE_HZ: u32 = 12_000;
@@ -60,8 +58,8 @@ impl Default for Spectrogram {
 
 impl Spectrogram {
     /// A whole file's spectrogram, silence included.
-    pub fn read(path: &Path) -> Result<Array2<f32>, AudioError> {
-        Ok(decode(path, MEL_RATE_HZ, Self::default)?.sink.finish())
+    pub fn read<'a>(audio: impl Into<Audio<'a>>) -> Result<Array2<f32>, AudioError> {
+        Ok(decode(audio, MEL_RATE_HZ, Self::default)?.sink.finish())
     }
 
     /// Which band, from 0, peaks at this frequency. Between two bands it is a fraction.

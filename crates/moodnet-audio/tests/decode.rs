@@ -185,7 +185,8 @@ proptest! {
         length in 40_000..260_000_usize,
     ) {
         let wave: Vec<f32> = (0..length).map(|index| offset + if index % period < width { level } else { 0.0 }).collect();
-        assert_finite(&AudioProfile::from_samples(&wave));
+        let samples = moodnet_audio::Audio::Samples { channels: &[wave], rate_hz: 16_000 };
+ assert_finite(&AudioProfile::read(samples, moodnet_audio::AudioFeatures::Descriptors).unwrap());
     }
 }
 

@@ -1,68 +1,90 @@
 //! `moodnet analyze`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 
 use indicatif::ProgressBar;
-use moodnet::model::Modality;
+use moodnet::table::{ParquetWriter, Table};
 use moodnet::{
-    Analysis, AnalyzeOptions, Input, LyricsChoice, Status, expand_inputs, is_lyrics_file,
+    Analysis, AnalyzeOptions, DeviceChoice, Error, Input, LyricsChoice, Model, Status,
+    expand_inputs, is_lyrics_file, write_whole,
 };
 
 use crate::arguments::{Analyze, SongFormat};
-use crate::device::DeviceChoice;
+use crate::destination::Destination;
 use crate::print::{self, song_csv, song_text};
-use crate::{Completion, UsageError, models, progress};
+use crate::{Completion, UsageError, progress};
 
 pub fn run(arguments: &Analyze, device: DeviceChoice) -> anyhow::Result<Completion> {
+    check_output(arguments)?;
     let inputs = expand_inputs(&arguments.files);
     let options =
         AnalyzeOptions { lyrics: lyrics_choice(arguments, &inputs)?, timeline: arguments.timeline };
-    let present = || inputs.iter().flatten().filter(|path| path.exists());
-    let listens = present().any(|path| !is_lyrics_file(path));
-    let reads = !arguments.no_lyrics && present().next().is_some();
-    let modalities = [listens.then_some(Modality::Audio), reads.then_some(Modality::Lyrics)];
-    let model = models::load_ready(
-        &arguments.model,
-        &modalities.into_iter().flatten().collect::<Vec<_>>(),
-    )?;
-    let model = models::placed(model, device)?;
+    let model = Model::named(&arguments.model)?;
+    model.fetch_encoders_for(&inputs, &options.lyrics, &progress::downloads())?;
+    let model = device.place(model, &print::notice)?;
 
-    let mut output = anstream::stdout();
-    if arguments.format == SongFormat::Csv {
-        io::stdout().write_all(&song_csv::header(&model, arguments.timeline))?;
-    }
-    let mut write = |analysis: &Analysis| -> io::Result<()> {
-        if let Some(error) = &analysis.error {
-            print::error(error);
+    let mut failures = 0;
+    let mut analyze = |write: &mut dyn FnMut(&Analysis) -> io::Result<()>| {
+        let bar = if inputs.len() > 1 {
+            progress::bar("Analysing", inputs.len())
+        } else {
+            ProgressBar::hidden()
+        };
+        let outcome = model.analyze_files(&inputs, &options, |analysis| {
+            failures += usize::from(analysis.status == Status::Error);
+            bar.inc(1);
+            let written = bar.suspend(|| {
+                analysis.error.iter().for_each(|error| print::error(error));
+                write(&analysis)
+            });
+            written.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        });
+        outcome.break_value().map_or(Ok(()), Err)
+    };
+    let mut output = io::stdout();
+    match arguments.format {
+        SongFormat::Text => {
+            let mut output = anstream::stdout();
+            analyze(&mut |analysis| output.write_all(song_text::render(analysis).as_bytes()))?;
         }
-        match arguments.format {
-            SongFormat::Text => output.write_all(song_text::render(analysis).as_bytes()),
-            SongFormat::Json => writeln!(io::stdout(), "{}", serde_json::to_string(analysis)?),
-            SongFormat::Csv => {
-                io::stdout().write_all(&song_csv::rows(analysis, &model, arguments.timeline))
+        SongFormat::Json => {
+            analyze(&mut |analysis| writeln!(output, "{}", serde_json::to_string(analysis)?))?;
+        }
+        SongFormat::Csv => {
+            let table = Table::new(&model, arguments.timeline);
+            output.write_all(&song_csv::header(&table))?;
+            analyze(&mut |analysis| output.write_all(&song_csv::rows(&table, analysis)))?;
+        }
+        SongFormat::Parquet => {
+            let mut fill = |file: &mut (dyn Write + Send)| {
+                let mut writer = ParquetWriter::new(&model, &options, file)?;
+                analyze(&mut |analysis| writer.write(analysis))?;
+                writer.finish()
+            };
+            match &arguments.out {
+                Some(path) => write_whole(path, fill)
+                    .map_err(|error| Error::file(path, format!("cannot be written: {error}")))?,
+                None => fill(&mut output)?,
             }
         }
-    };
-    let bar = if inputs.len() > 1 {
-        progress::bar("Analysing", inputs.len())
-    } else {
-        ProgressBar::hidden()
-    };
-    let mut failures = 0;
-    let outcome = model.analyze_files(&inputs, &options, |analysis| {
-        failures += usize::from(analysis.status == Status::Error);
-        bar.inc(1);
-        bar.suspend(|| write(&analysis)).map_or_else(ControlFlow::Break, ControlFlow::Continue)
-    });
-    drop(bar);
-    if let ControlFlow::Break(error) = outcome {
-        return Err(error.into());
     }
     if failures > 0 && inputs.len() > 1 {
         print::warning(&format!("{failures} of {} inputs could not be analysed", inputs.len()));
     }
     Ok(if failures == 0 { Completion::Whole } else { Completion::SomeFailed })
+}
+
+fn check_output(arguments: &Analyze) -> anyhow::Result<()> {
+    let mistake = match (&arguments.out, arguments.format) {
+        (Some(path), SongFormat::Parquet) => return Ok(Destination::Parquet.check(path)?),
+        (Some(_), _) => "--out writes Parquet; for another format, use `> FILE`",
+        (None, SongFormat::Parquet) if io::stdout().is_terminal() => {
+            "Parquet is not for a terminal; name a file with --out"
+        }
+        _ => return Ok(()),
+    };
+    Err(UsageError(mistake.into()).into())
 }
 
 fn lyrics_choice(arguments: &Analyze, inputs: &[Input]) -> Result<LyricsChoice, UsageError> {

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
+use clap::builder::ArgPredicate;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use moodnet::LabelKind;
+use moodnet::{DeviceChoice, LabelKind};
+use moodnet_train::Split;
 
-use crate::device::DeviceChoice;
 use crate::library::LibraryCommand;
 
 const DATASET_HELP: &str = "A CSV file (columns: audio, lyrics, artist and one or more labels), a \
@@ -40,7 +41,8 @@ pub enum Command {
   moodnet analyze song.mp3
   moodnet analyze song.flac --lyrics words.txt --timeline
   moodnet analyze song.mp3 --model large
-  moodnet analyze ~/Music --format csv > moods.csv"
+  moodnet analyze ~/Music --format csv > moods.csv
+  moodnet analyze ~/Music --out moods.parquet"
     )]
     Analyze(Analyze),
 
@@ -133,8 +135,17 @@ pub struct Analyze {
     pub timeline: bool,
 
     /// How to print the results
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(
+        long,
+        value_enum,
+        default_value_t,
+        default_value_if("out", ArgPredicate::IsPresent, "parquet")
+    )]
     pub format: SongFormat,
+
+    /// Write the results to this Parquet file
+    #[arg(long, short, value_name = "FILE.parquet")]
+    pub out: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -166,8 +177,8 @@ pub struct Evaluate {
     pub predictions: Vec<PathBuf>,
 
     /// Train on only this many songs of each label, to see what more songs are worth
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(3..), conflicts_with_all = ["export_folds", "predictions"])]
-    pub songs_per_label: Option<u32>,
+    #[arg(long, value_name = "N")]
+    pub songs_per_label: Option<usize>,
 
     /// Write each song's fold to a CSV file, for another method to train on
     #[arg(long, value_name = "FILE")]
@@ -218,16 +229,16 @@ pub struct Learning {
     pub split: Option<Split>,
 
     /// Take the split from a CSV file with the columns `id` and `fold`
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["split", "folds", "repeats"])]
+    #[arg(long, value_name = "FILE", conflicts_with = "folds")]
     pub import_folds: Option<PathBuf>,
 
     /// How many folds to score with
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u16).range(2..=100))]
-    pub folds: u16,
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    pub folds: usize,
 
     /// How many times to score, with other folds each time
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=100))]
-    pub repeats: u16,
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub repeats: usize,
 
     /// For Last.fm tags: the folder of audio and lyrics named by track id [default: that of the tags]
     #[arg(long, value_name = "FOLDER")]
@@ -329,20 +340,6 @@ pub struct TrainSeparator {
     pub seed: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Split {
-    /// Each of the artist-grouped folds in turn
-    Folds,
-    /// Only the first of those folds
-    Holdout,
-    /// Folds that ignore the artists, as in most published work. They flatter
-    Ungrouped,
-    /// The data set's own test songs
-    Own,
-    /// None: `train` uses every song and gives no score
-    None,
-}
-
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum ArrayFormat {
     #[default]
@@ -363,6 +360,7 @@ pub enum SongFormat {
     Text,
     Json,
     Csv,
+    Parquet,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]

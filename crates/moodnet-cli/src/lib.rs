@@ -3,7 +3,6 @@
 mod analyze;
 mod arguments;
 mod destination;
-mod device;
 mod features;
 mod learn;
 mod library;
@@ -42,6 +41,17 @@ impl std::fmt::Display for UsageError {
 
 impl std::error::Error for UsageError {}
 
+/// Sets mimalloc up, for a program that has it as its global allocator.
+///
+/// A training step frees and takes hundreds of megabytes, which the system's allocator would hand
+/// back and fault in again each time.
+pub fn tune_allocator() {
+    const KEEP_FREED_MILLISECONDS: std::ffi::c_long = 10_000;
+    // Memory that is only reserved must not count against a limit such as `ulimit -d`.
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_eager_commit, 0);
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, KEEP_FREED_MILLISECONDS);
+}
+
 /// Runs the command, with the program's name first, and returns its exit status: 0 if all is
 /// done, 1 if some input failed, and 2 for wrong usage.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
@@ -67,7 +77,10 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     print::error(&error.to_string());
     let is_usage = error.is::<UsageError>()
         || matches!(error.downcast_ref(), Some(Error::Recipe(_)))
-        || matches!(error.downcast_ref(), Some(TrainError::Input(Error::Recipe(_))));
+        || matches!(
+            error.downcast_ref(),
+            Some(TrainError::Usage(_) | TrainError::Input(Error::Recipe(_)))
+        );
     if is_usage { 2 } else { 1 }
 }
 

@@ -5,15 +5,12 @@ use std::io::Write;
 use std::path::Path;
 
 use moodnet::model::Modality;
-use moodnet::{Error, Hub, Model};
+use moodnet::{DeviceChoice, Error, Hub, Model};
 use moodnet_encoders::Known;
 
 use crate::arguments::{Models, ModelsAction};
-use crate::device::DeviceChoice;
 use crate::print::{self, models};
 use crate::{Completion, progress};
-
-pub const EVERY_MODALITY: [Modality; 2] = [Modality::Audio, Modality::Lyrics];
 
 pub fn run(arguments: &Models) -> anyhow::Result<Completion> {
     let (hub, mut completion) = (Hub::from_env(), Completion::Whole);
@@ -35,7 +32,7 @@ pub fn run(arguments: &Models) -> anyhow::Result<Completion> {
                         .fetch(&known.pin(), &progress::downloads())
                         .map(drop)
                         .map_err(Error::from),
-                    None => load_ready(name, &EVERY_MODALITY).map(drop),
+                    None => load_ready(name).map(drop),
                 };
                 match fetched {
                     Ok(()) => print::message(&format!(
@@ -53,22 +50,19 @@ pub fn run(arguments: &Models) -> anyhow::Result<Completion> {
     Ok(completion)
 }
 
-/// The model that a `--model` value names, with its encoders for these modalities checked or downloaded.
-pub fn load_ready(name: &Path, modalities: &[Modality]) -> Result<Cow<'static, Model>, Error> {
+/// The model that a `--model` value names, with its encoders checked or downloaded.
+fn load_ready(name: &Path) -> Result<Cow<'static, Model>, Error> {
     let model = Model::named(name)?;
-    if !model.embedders().only(modalities).is_empty() {
-        model.fetch_encoders(modalities, &Hub::from_env(), &progress::downloads())?;
+    if !model.embedders().is_empty() {
+        let sides = [Modality::Audio, Modality::Lyrics];
+        model.fetch_encoders(&sides, &Hub::from_env(), &progress::downloads())?;
     }
     Ok(model)
 }
 
-/// The model on the chosen device.
-pub fn placed(
-    model: Cow<'static, Model>,
-    choice: DeviceChoice,
-) -> Result<Cow<'static, Model>, Error> {
-    let device = choice.open(model.classifier.has_network())?;
-    if device.is_gpu() { model.on(device).map(Cow::Owned) } else { Ok(model) }
+/// The same on the chosen device.
+pub fn load_onto(name: &Path, device: DeviceChoice) -> Result<Cow<'static, Model>, Error> {
+    device.place(load_ready(name)?, &print::notice)
 }
 
 pub fn is_shipped(name: &Path) -> bool {

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
 
-use moodnet::Error;
 use moodnet::separator::Separator;
+use moodnet::{DeviceChoice, Error};
 use moodnet_train::{SeparationScore, train_separator};
 
 use crate::arguments::{Separate, TrainSeparator};
 use crate::destination::Destination;
-use crate::device::DeviceChoice;
 use crate::outputs::write_for_each;
 use crate::{Completion, print, progress};
 
@@ -21,7 +20,7 @@ pub fn run(arguments: &Separate, device: DeviceChoice) -> anyhow::Result<Complet
         Some(path) => &Separator::load(path)?,
         None => Separator::builtin(),
     };
-    let separator = separator.on(device.open(true)?)?;
+    let separator = separator.on(device.open(true, &print::notice)?)?;
     let named: HashSet<_> =
         arguments.files.iter().filter_map(|file| file.canonicalize().ok()).collect();
     write_for_each(
@@ -69,7 +68,7 @@ pub fn train(arguments: &TrainSeparator, device: DeviceChoice) -> anyhow::Result
         music,
         *steps as usize,
         *seed,
-        device.open(true)?,
+        device.open(true, &print::notice)?,
         &progress::reporter(),
     )?;
     trained.separator.save(out)?;

@@ -1,6 +1,7 @@
 //! Finds a song's lyrics beside it or in its tags.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -37,16 +38,31 @@ impl Found {
     }
 }
 
-/// A folder's lyrics files by their lowercase names.
-type Listing = HashMap<String, PathBuf>;
+/// A folder's lyrics files.
+#[derive(Debug)]
+struct Listing {
+    names: HashSet<OsString>,
+    by_lowercase_name: HashMap<String, PathBuf>,
+}
 
 /// Looks for lyrics, listing each folder only once however many songs it has.
 #[derive(Debug, Default)]
 pub struct LyricsFinder {
     folders: Mutex<HashMap<PathBuf, Arc<OnceLock<Listing>>>>,
+    /// Files that stand in for each folder's, if it lists none.
+    known: Option<HashMap<PathBuf, Vec<PathBuf>>>,
 }
 
 impl LyricsFinder {
+    /// One that lists no folder, and takes these for all the files that there are.
+    pub fn among(files: impl IntoIterator<Item = PathBuf>) -> Self {
+        let mut known: HashMap<PathBuf, Vec<PathBuf>> = HashMap::new();
+        for file in files {
+            known.entry(file.parent().unwrap_or(&file).to_owned()).or_default().push(file);
+        }
+        Self { known: Some(known), ..Self::default() }
+    }
+
     /// Tries `.lrc`, `.srt` and `.vtt` files named like the song, then its tags, then a `.txt` file.
     pub fn find(&self, song: &Path) -> Found {
         let mut found = Found::default();
@@ -87,22 +103,29 @@ impl LyricsFinder {
             let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(folders.entry(folder.to_owned()).or_default())
         };
-        let listing = listing.get_or_init(|| list(folder));
+        let listing = listing.get_or_init(|| {
+            if let Some(known) = &self.known {
+                return list(known.get(folder).into_iter().flatten().cloned());
+            }
+            let entries = Path::new(".").join(folder).read_dir().into_iter().flatten();
+            list(entries.flatten().map(|entry| folder.join(entry.file_name())))
+        });
+        let is_there =
+            |path: &&PathBuf| path.file_name().is_some_and(|name| listing.names.contains(name));
         EXTENSIONS.map(|extension| {
             let names = [song.with_extension(extension), song.with_added_extension(extension)];
             // The exact name first: "Song.lrc" and "song.lrc" may belong to two songs.
-            let exact = names.iter().find(|name| listing.contains_key(&key(name)) && name.exists());
-            exact.or_else(|| names.iter().find_map(|name| listing.get(&key(name)))).cloned()
+            let alike = || names.iter().find_map(|name| listing.by_lowercase_name.get(&key(name)));
+            names.iter().find(is_there).or_else(alike).cloned()
         })
     }
 }
 
-fn list(folder: &Path) -> Listing {
-    let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
-    let paths = entries.map(|entry| folder.join(entry.file_name()));
+fn list(paths: impl Iterator<Item = PathBuf>) -> Listing {
     let mut files: Vec<(String, PathBuf)> =
         paths.filter(|path| is_lyrics_file(path)).map(|path| (key(&path), path)).collect();
-    let mut listing: Listing = files.iter().cloned().collect();
+    let names = files.iter().filter_map(|(_, path)| path.file_name()).map(Into::into).collect();
+    let mut listing: HashMap<String, PathBuf> = files.iter().cloned().collect();
     // Downloaders add a language, as in "song.en.vtt". Of several, English is taken.
     files.sort_by_cached_key(|(key, path)| (!key.contains(".en"), path.clone()));
     for (key, path) in files {
@@ -110,7 +133,7 @@ fn list(folder: &Path) -> Listing {
             listing.entry(format!("{}{}", &parts[1], &parts[2])).or_insert(path);
         }
     }
-    listing
+    Listing { names, by_lowercase_name: listing }
 }
 
 /// Names that are not Unicode are escaped, so that two of them never share a key.

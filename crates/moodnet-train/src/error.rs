@@ -4,6 +4,9 @@ pub enum TrainError {
     /// A file or recipe is wrong.
     #[error(transparent)]
     Input(#[from] moodnet::Error),
+    /// A study's settings are out of range, or do not go together.
+    #[error("{0}")]
+    Usage(String),
     /// The songs are too few, or do not suit the recipe or model.
     #[error("{0}")]
     Data(String),

@@ -1,18 +1,26 @@
 //! Training and scoring for moodnet: data sets, splits, stacking, networks, metrics and reports.
 //!
-//! ```no_run
-//! use std::ops::ControlFlow;
-//! use moodnet_train::{Corpus, Dataset, DatasetOptions, FeatureCache, Needs, Progress, Trainer};
+//! A [`Study`] does what `moodnet train` and `moodnet evaluate` do. Its steps are public too.
 //!
-//! let recipe = moodnet::Recipe::load("builtin", &[])?;
-//! let dataset = Dataset::open("songs.csv".as_ref(), &DatasetOptions::default())?;
-//! let quiet = |_: Progress<'_>| ControlFlow::Continue(());
-//! let trainer = Trainer::new(recipe, None, 0)?;
-//! let needs = Needs::of_trainers([&trainer]);
-//! let corpus = Corpus::read(&[dataset], &needs, &FeatureCache::default(), &quiet)?;
-//! let trained = trainer.train(&corpus, None, &quiet)?;
-//! trained.save("mine.safetensors".as_ref())?;
-//! # Ok::<(), moodnet_train::TrainError>(())
+//! ```
+//! use moodnet::Song;
+//! use moodnet_train::Study;
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # let folder = scratch.path().join("songs");
+//! # for (label, line) in [("bright", "We dance in the sun"), ("dark", "I cry in the cold rain")] {
+//! #     std::fs::create_dir_all(folder.join(label))?;
+//! #     for time in "morning evening night summer winter autumn weekend holiday".split(' ') {
+//! #         let text = format!("{line}, all through the {time}, and the {time} is ours");
+//! #         std::fs::write(folder.join(label).join(format!("{time}.txt")), text)?;
+//! #     }
+//! # }
+//! // The folder holds a folder of songs for each label.
+//! let study = Study { cache: Some(scratch.path().join("cache")), ..Study::new([folder]) };
+//! let model = study.train("builtin", &())?.model;
+//! let analysis = model.analyze(&Song::from_lyrics("Cold rain is falling, and I cry")?, false);
+//! assert_eq!(analysis.labels[0].best, "dark");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod cache;
@@ -42,6 +50,7 @@ mod separator;
 mod shallow;
 mod song;
 mod splits;
+mod study;
 mod trainer;
 mod validation;
 mod vectors;
@@ -64,5 +73,6 @@ pub use progress::{OnProgress, Progress};
 pub use report::{REPORT_START, report};
 pub use separator::{SeparationScore, TrainedSeparator, train_separator};
 pub use splits::{Protocol, SplitKind, Splits};
+pub use study::{Methods, Observer, Split, Study};
 pub use trainer::{Trained, Trainer};
 pub use validation::Epoch;

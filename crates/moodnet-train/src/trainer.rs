@@ -54,7 +54,12 @@ pub struct Trained {
 impl Trained {
     /// Writes the model file, and only then deletes the run's checkpoints.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
-        self.model.save(path).inspect(|()| self.checkpoints.iter().for_each(Checkpoint::delete))
+        self.model.save(path).inspect(|()| self.delete_checkpoints())
+    }
+
+    /// Gives up what would let the run resume.
+    pub fn delete_checkpoints(&self) {
+        self.checkpoints.iter().for_each(Checkpoint::delete);
     }
 }
 

@@ -51,6 +51,17 @@ impl Error {
         Self::Audio { path: path.to_owned(), cause }
     }
 
+    /// The same error, with `name` in place of the file `copy`, which only stood in for it.
+    #[must_use]
+    pub fn renamed(mut self, copy: &Path, name: &Path) -> Self {
+        if let Self::File { path, .. } | Self::Audio { path, .. } = &mut self
+            && path == copy
+        {
+            name.clone_into(path);
+        }
+        self
+    }
+
     /// An error about the file at `path`.
     pub fn file(path: &Path, cause: impl std::fmt::Display) -> Self {
         Self::File { path: path.to_owned(), cause: cause.to_string() }

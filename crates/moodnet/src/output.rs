@@ -1,12 +1,14 @@
 //! What every writer of a file needs.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
+
+use crate::Error;
 
 /// Writes a file, replacing any earlier one only once the new one is whole.
 pub fn write_whole(
     path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut file = BufWriter::new(temporary_beside(path)?);
     write(&mut file)?;
@@ -14,6 +16,33 @@ pub fn write_whole(
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Fails before the work is done, and never lets a slip of the hand replace a song or a data set.
+/// A file of the kind `name` has the text `start` after `skipped` bytes.
+pub fn check_destination(
+    path: &Path,
+    name: &str,
+    (skipped, start): (usize, &str),
+) -> Result<(), Error> {
+    if !std::path::absolute(path).is_ok_and(|path| path.with_file_name("").is_dir()) {
+        return Err(Error::file(
+            path,
+            format!("cannot write the {name}: its folder does not exist"),
+        ));
+    }
+    let Ok(metadata) = path.metadata() else { return Ok(()) };
+    let mut head = Vec::new();
+    let read_head =
+        |file: std::fs::File| file.take((skipped + start.len()) as u64).read_to_end(&mut head);
+    let is_same_kind = metadata.is_file()
+        && std::fs::File::open(path).and_then(read_head).is_ok()
+        && (head.is_empty() || head.get(skipped..) == Some(start.as_bytes()));
+    if is_same_kind {
+        Ok(())
+    } else {
+        Err(Error::file(path, format!("this exists and is not a {name}, so it is not replaced")))
+    }
 }
 
 /// A file in the same folder, which is deleted unless it is given its name.

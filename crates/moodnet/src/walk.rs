@@ -82,17 +82,29 @@ pub fn expand_inputs(paths: &[PathBuf]) -> Vec<Input> {
             inputs.push(Ok(path.clone()));
             continue;
         }
-        let mut found: Vec<Input> = walk_files(path).collect();
-        if found.iter().flatten().any(|file| is_audio_file(file)) {
-            found.retain(|input| !input.as_ref().is_ok_and(|file| is_lyrics_file(file)));
-        }
-        if found.is_empty() {
-            found.push(Err((
-                path.clone(),
-                Error::file(path, "the folder has no audio or lyrics files"),
-            )));
-        }
-        inputs.append(&mut found);
+        inputs.append(&mut songs_of(path, walk_files(path).collect()));
     }
     inputs
+}
+
+/// The same for a folder that cannot be walked, such as an object store's, given all its files.
+pub fn expand_listing(folder: &Path, files: &[PathBuf]) -> Vec<Input> {
+    let is_wanted = |file: &&PathBuf| {
+        (is_audio_file(file) || is_lyrics_file(file))
+            && file.strip_prefix(folder).is_ok_and(|inside| !inside.iter().any(is_passed_over))
+    };
+    let mut found: Vec<&PathBuf> = files.iter().filter(is_wanted).collect();
+    found.sort();
+    songs_of(folder, found.into_iter().cloned().map(Ok).collect())
+}
+
+fn songs_of(folder: &Path, mut found: Vec<Input>) -> Vec<Input> {
+    if found.iter().flatten().any(|file| is_audio_file(file)) {
+        found.retain(|input| !input.as_ref().is_ok_and(|file| is_lyrics_file(file)));
+    }
+    if found.is_empty() {
+        let error = Error::file(folder, "the folder has no audio or lyrics files");
+        found.push(Err((folder.to_owned(), error)));
+    }
+    found
 }

@@ -1,5 +1,6 @@
 //! Files to samples, as a stream.
 
+mod audio;
 mod builtin;
 mod container;
 mod damage;
@@ -18,6 +19,7 @@ use std::path::Path;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::AudioError;
+pub use audio::Audio;
 use container::AudioFile;
 pub use ffmpeg::has_ffmpeg;
 use output::{Form, Output};
@@ -67,41 +69,48 @@ pub struct Decoded<S> {
 /// `new_sink` is called again if a built-in decoder gives up and `ffmpeg` starts over.
 ///
 /// ```no_run
-/// let decoded = moodnet_audio::decode("song.flac".as_ref(), 16_000, Vec::new)?;
+/// let decoded = moodnet_audio::decode("song.flac", 16_000, Vec::new)?;
 /// println!("{} samples", decoded.sink.len());
 /// # Ok::<(), moodnet_audio::AudioError>(())
 /// ```
-pub fn decode<S: SampleSink>(
-    path: &Path,
+pub fn decode<'a, S: SampleSink>(
+    audio: impl Into<Audio<'a>>,
     rate_hz: u32,
     new_sink: impl Fn() -> S,
 ) -> Result<Decoded<S>, AudioError> {
-    decode_as(path, Form::Mono { rate_hz }, new_sink)
+    decode_as(audio.into(), Form::Mono { rate_hz }, new_sink)
 }
 
 /// The same at the file's own sample rate, in mono if it is mono and else in stereo. What `ffmpeg`
 /// decodes is stereo at 48 kHz.
-pub fn decode_channels<S: SampleSink>(
-    path: &Path,
+pub fn decode_channels<'a, S: SampleSink>(
+    audio: impl Into<Audio<'a>>,
     new_sink: impl Fn() -> S,
 ) -> Result<Decoded<S>, AudioError> {
-    decode_as(path, Form::AsStored, new_sink)
+    decode_as(audio.into(), Form::AsStored, new_sink)
 }
 
 /// The same in stereo at `rate_hz`.
-pub fn decode_stereo<S: SampleSink>(
-    path: &Path,
+pub fn decode_stereo<'a, S: SampleSink>(
+    audio: impl Into<Audio<'a>>,
     rate_hz: u32,
     new_sink: impl Fn() -> S,
 ) -> Result<Decoded<S>, AudioError> {
-    decode_as(path, Form::Stereo { rate_hz }, new_sink)
+    decode_as(audio.into(), Form::Stereo { rate_hz }, new_sink)
 }
 
 fn decode_as<S: SampleSink>(
-    path: &Path,
+    audio: Audio<'_>,
     form: Form,
     new_sink: impl Fn() -> S,
 ) -> Result<Decoded<S>, AudioError> {
+    let path = match audio {
+        Audio::File(path) => path,
+        Audio::Samples { channels, rate_hz } => {
+            let mut output = Output::new(form, new_sink());
+            return audio::push_samples(channels, rate_hz, &mut output).map(|()| output.finish());
+        }
+    };
     let file = AudioFile::open(path)?;
     let through_ffmpeg = |otherwise: AudioError| {
         let mut output = Output::new(form, new_sink());

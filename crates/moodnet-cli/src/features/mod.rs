@@ -5,11 +5,8 @@ mod picture;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use moodnet::{Error, write_whole};
-use moodnet_audio::{
-    AudioFeatures, AudioProfile, MEL_BANDS, MEL_HOP, MEL_RATE_HZ, Sound, Spectrogram,
-    descriptor_names, mean_descriptors,
-};
+use moodnet::{Error, read_descriptors, write_whole};
+use moodnet_audio::{MEL_BANDS, MEL_HOP, MEL_RATE_HZ, Spectrogram, descriptor_names};
 use ndarray::Array2;
 use npyz::WriterBuilder;
 
@@ -37,7 +34,7 @@ fn save(
     let mut write = |ending: &str, contents: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
         let path = name.with_added_extension(ending);
         let outcome = std::fs::create_dir_all(path.with_file_name(""))
-            .and_then(|()| write_whole(&path, contents));
+            .and_then(|()| write_whole(&path, |file| contents(file)));
         outcome
             .map_err(|error| Error::file(&path, format!("cannot be written: {error}")))
             .map(|()| written.push(path))
@@ -60,15 +57,7 @@ fn save(
         }
     }
     if wants(FeatureKind::Descriptors) {
-        let profile = AudioProfile::read(song, AudioFeatures::Descriptors)
-            .map_err(|error| Error::file(song, error))?;
-        let Sound::Segments(segments) = profile.sound else {
-            return Err(Error::file(
-                song,
-                "it is silent or under 3 s long, so it has no descriptors",
-            ));
-        };
-        let values = mean_descriptors(&segments);
+        let values = read_descriptors(song)?;
         match arguments.format {
             ArrayFormat::Npy => {
                 write("descriptors.npy", &|file| write_npy(file, &[values.len()], &values))

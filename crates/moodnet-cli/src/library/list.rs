@@ -4,10 +4,10 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::mpsc;
 
+use moodnet::DeviceChoice;
 use moodnet_library::{Example, Index, LibraryError, Page, Track};
 
 use super::arguments::{List, Similar, TrackFormat};
-use crate::device::DeviceChoice;
 use crate::print::summary;
 use crate::print::tracks::TrackWriter;
 use crate::{Completion, UsageError, models};
@@ -89,10 +89,7 @@ pub fn examples(
             (Some(track), _) => index.example(track)?,
             (None, Some(model)) => index.analyse_example(model, file, part)?,
             (None, None) => {
-                let model = models::placed(
-                    models::load_ready(&super::model_name(index)?, &models::EVERY_MODALITY)?,
-                    device,
-                )?;
+                let model = models::load_onto(&super::model_name(index)?, device)?;
                 index.analyse_example(loaded.insert(model.into_owned()), file, part)?
             }
         });

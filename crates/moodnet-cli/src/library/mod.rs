@@ -11,10 +11,9 @@ mod tag;
 
 use std::path::{Path, PathBuf};
 
-use moodnet::Error;
+use moodnet::{DeviceChoice, Error};
 use moodnet_library::{Index, LibraryError};
 
-use crate::device::DeviceChoice;
 use crate::{Completion, UsageError, print};
 pub use arguments::{LibraryCommand, TrackFormat, TrackOutput};
 

@@ -4,14 +4,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::Path;
 
-use moodnet::{Error, write_whole};
+use moodnet::{DeviceChoice, Error, write_whole};
 use moodnet_library::{
     Filter, Index, Length, PathStyle, Theme, m3u_entry, m3u_header, smart_playlist,
 };
 
 use super::arguments::{Playlist, PlaylistFormat};
 use crate::destination::Destination;
-use crate::device::DeviceChoice;
 use crate::print::song_text::clock;
 use crate::print::{self, counted};
 use crate::{Completion, UsageError};

@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use moodnet::DeviceChoice;
 use moodnet_library::{ScanEvent, ScanOptions, ScanSummary};
 
 use super::arguments::Scan;
-use crate::device::DeviceChoice;
 use crate::print::{self, counted};
 use crate::{Completion, UsageError, models, progress};
 
@@ -47,7 +47,7 @@ pub fn run(arguments: &Scan, path: &Path, device: DeviceChoice) -> anyhow::Resul
         Some(name) => name.clone(),
         None => super::model_name(&index)?,
     };
-    let model = models::placed(models::load_ready(&name, &models::EVERY_MODALITY)?, device)?;
+    let model = models::load_onto(&name, device)?;
     match (moved_from, &folders[..]) {
         (Some(old), [new]) => print::message(&format!(
             "Moved {} to {}.",

@@ -2,18 +2,16 @@
 
 use std::path::Path;
 
+use moodnet::DeviceChoice;
 use moodnet_web::{ServeError, Server, Settings};
 
 use super::arguments::Serve;
-use crate::device::DeviceChoice;
 use crate::{Completion, UsageError, models, print};
 
 pub fn run(arguments: &Serve, path: &Path, device: DeviceChoice) -> anyhow::Result<Completion> {
     // It is parsed here, because clap would repeat a refused token in its message.
     let token = arguments.token.as_deref().map(str::parse).transpose().map_err(UsageError)?;
-    let load_model = move |name: &Path| {
-        models::placed(models::load_ready(name, &models::EVERY_MODALITY)?, device)
-    };
+    let load_model = move |name: &Path| models::load_onto(name, device);
     let settings = Settings {
         address: (arguments.host, arguments.port).into(),
         host_names: arguments.allow_host.clone(),

@@ -11,6 +11,7 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use moodnet::Notice;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -31,6 +32,14 @@ pub fn warnings(texts: &[String]) {
 
 pub fn message(text: &str) {
     tagged(AnsiColor::White, "", text);
+}
+
+pub fn notice(notice: Notice<'_>) {
+    match notice {
+        Notice::Info(text) => message(text),
+        Notice::Warning(text) | Notice::Skipped(text) => warning(text),
+        Notice::Failed(text) => error(text),
+    }
 }
 
 fn tagged(color: AnsiColor, tag: &str, text: &str) {

@@ -41,6 +41,15 @@ pub struct DatasetOptions {
     pub top_tags: Option<usize>,
 }
 
+impl DatasetOptions {
+    /// Keeps only these label sets, if there are any, each perhaps as a given kind.
+    pub fn of_labels(labels: &[(String, Option<LabelKind>)]) -> Self {
+        let kinds = labels.iter().filter_map(|(name, kind)| Some((name.clone(), (*kind)?)));
+        let label_sets = labels.iter().map(|(name, _)| name.clone()).collect();
+        Self { label_sets, kinds: kinds.collect(), ..Self::default() }
+    }
+}
+
 /// A list of labelled songs. No audio has been read yet.
 #[derive(Debug, Default)]
 pub struct Dataset {

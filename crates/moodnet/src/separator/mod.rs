@@ -1,6 +1,7 @@
 //! Parts a song's singing from its backing. See `docs/separate.md`.
 
 mod mask;
+mod pieces;
 mod stems;
 
 use std::collections::HashMap;
@@ -16,6 +17,7 @@ use safetensors::{Dtype, SafeTensors};
 use crate::model::MAX_WEIGHT;
 use crate::{Error, write_whole};
 pub use mask::{MASK_BINS, MaskNetwork};
+pub use pieces::Stems;
 
 const HEADER_KEY: &str = "moodnet-separator";
 const FORMAT: u64 = 1;

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Classifier, Head, Languages, Model, Plane, QUADRANTS, Sides};
 use crate::network::Architecture;
-use crate::{Error, LabelKind, write_whole};
+use crate::{Error, LabelKind, check_destination, write_whole};
 pub use tensors::MAX_WEIGHT;
 use tensors::{Reader, Writer};
 
@@ -79,13 +79,19 @@ impl Model {
     /// Reads a model file. This runs no code, and reads none of the encoders that it may name.
     pub fn load(path: &Path) -> Result<Self, Error> {
         let bytes = read_model_bytes(path).map_err(|cause| Error::file(path, cause))?;
-        Self::from_bytes(&bytes, &path.to_string_lossy()).map_err(|cause| Error::file(path, cause))
+        Self::from_bytes(&bytes, &path.to_string_lossy())
+    }
+
+    /// Fails if saving a model there would replace another kind of file, or has no folder.
+    pub fn check_destination(path: &Path) -> Result<(), Error> {
+        // A safetensors file starts with its header's length in 64 bits.
+        check_destination(path, "model", (8, r#"{"__metadata__":{"moodnet":"#))
     }
 
     /// Writes the model file, replacing any earlier one only once it is whole.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
         let write = || -> Result<(), Box<dyn std::error::Error>> {
-            let bytes = self.to_bytes()?;
+            let bytes = self.serialize()?;
             Ok(write_whole(path, |file| file.write_all(&bytes))?)
         };
         write().map_err(|cause| Error::file(path, format!("cannot write the model: {cause}")))
@@ -93,11 +99,20 @@ impl Model {
 
     /// A hash of its file, which tells it from any other model.
     pub fn checksum(&self) -> Result<u64, Error> {
-        let bytes = self.to_bytes().map_err(|cause| Error::file(self.name.as_ref(), cause))?;
-        Ok(xxhash_rust::xxh3::xxh3_64(&bytes))
+        Ok(xxhash_rust::xxh3::xxh3_64(&self.to_bytes()?))
     }
 
-    fn to_bytes(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    /// The contents of its file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        self.serialize().map_err(|cause| Error::file(self.name.as_ref(), cause))
+    }
+
+    /// Reads the contents of a model file. Results and errors call it `name`.
+    pub fn from_bytes(bytes: &[u8], name: &str) -> Result<Self, Error> {
+        Self::parse(bytes, name).map_err(|cause| Error::file(name.as_ref(), cause))
+    }
+
+    fn serialize(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let mut writer = Writer::default();
         let header = serde_json::to_string(&self.to_tensors(&mut writer)?)?;
         writer.hashes("trained_on", &self.trained_on);
@@ -143,7 +158,7 @@ impl Model {
         Ok(header)
     }
 
-    pub(super) fn from_bytes(bytes: &[u8], name: &str) -> Result<Self, String> {
+    fn parse(bytes: &[u8], name: &str) -> Result<Self, String> {
         let broken = |error| format!("not a moodnet model, or a damaged one ({error})");
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(broken)?;
         let header = metadata.metadata().as_ref().and_then(|entries| entries.get(HEADER_KEY));
