@@ -24,6 +24,7 @@ mod spectral;
 mod spectrogram;
 mod statistics;
 mod stft;
+mod watchdog;
 
 pub use chroma::ChromaFilters;
 pub use clip::{
@@ -46,3 +47,4 @@ pub use spectrogram::{
     MEL_BANDS, MEL_HOP, MEL_RATE_HZ, MEL_STEP_DB, MEL_VERSION, MEL_WINDOW_FRAMES, Spectrogram,
 };
 pub use stft::{Spectra, Stft};
+pub use watchdog::{DEPUTY_THREAD, watched};

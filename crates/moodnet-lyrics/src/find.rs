@@ -45,12 +45,14 @@ struct Listing {
     by_lowercase_name: HashMap<String, PathBuf>,
 }
 
-/// Looks for lyrics, listing each folder only once however many songs it has.
-#[derive(Debug, Default)]
+type Listings = HashMap<PathBuf, Arc<OnceLock<Listing>>>;
+
+/// Looks for lyrics, listing each folder only once however many songs it has. Clones share the lists.
+#[derive(Clone, Debug, Default)]
 pub struct LyricsFinder {
-    folders: Mutex<HashMap<PathBuf, Arc<OnceLock<Listing>>>>,
+    folders: Arc<Mutex<Listings>>,
     /// Files that stand in for each folder's, if it lists none.
-    known: Option<HashMap<PathBuf, Vec<PathBuf>>>,
+    known: Option<Arc<HashMap<PathBuf, Vec<PathBuf>>>>,
 }
 
 impl LyricsFinder {
@@ -60,7 +62,7 @@ impl LyricsFinder {
         for file in files {
             known.entry(file.parent().unwrap_or(&file).to_owned()).or_default().push(file);
         }
-        Self { known: Some(known), ..Self::default() }
+        Self { known: Some(known.into()), ..Self::default() }
     }
 
     /// Tries `.lrc`, `.srt` and `.vtt` files named like the song, then its tags, then a `.txt` file.

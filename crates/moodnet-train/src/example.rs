@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use moodnet::model::{Classifier, Modality, Sides};
 use moodnet::recipe::Method;
-use moodnet::{Error, Hub, Model, OnDownload, contain_panic};
+use moodnet::{Error, Hub, Model, OnDownload, contain_panic, read_tags};
 use moodnet_audio::AudioFeatures;
 use moodnet_encoders::Embedder;
 use moodnet_lyrics::{Details, Language, Lyrics, LyricsFinder};
@@ -270,19 +270,17 @@ fn lyrics_of(entry: &Entry, finder: &LyricsFinder) -> Result<Option<Lyrics>, Err
             Lyrics::read(path).map(Some).map_err(|error| Error::file(path, error))
         }
         (LyricsSource::Text(text), _) => Ok(Some(Lyrics::parse(text, "")?)),
-        (LyricsSource::Find, Some(song)) => contain_panic(song, || Ok(finder.find(song).lyrics)),
+        (LyricsSource::Find, Some(song)) => {
+            let finder = finder.clone();
+            read_tags(song, move |song| finder.find(song).lyrics)
+        }
         _ => Ok(None),
     }
 }
 
 /// The listed artist, or the tagged one, or the first part of a name like "Artist - Title".
 fn artist_of(entry: &Entry) -> Option<String> {
-    let tagged = || {
-        contain_panic(entry.audio.as_ref()?, || {
-            Ok(entry.audio.as_deref().and_then(|path| Details::read(path).artist))
-        })
-        .ok()?
-    };
+    let tagged = || read_tags(entry.audio.as_ref()?, Details::read).ok()?.artist;
     let named = || {
         let name = entry.file()?.file_stem()?.to_str()?;
         let mut parts = name.rsplit_once(" - ")?.0.split(" - ");

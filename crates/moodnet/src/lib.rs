@@ -49,8 +49,8 @@ pub use moodnet_encoders::{Download, EMBEDDING_VERSION, Hub, OnDownload};
 pub use moodnet_lyrics::is_lyrics_file;
 pub use moodnet_ops::{Device, Error as OpsError};
 pub use notice::Notice;
-pub use output::{check_destination, csv_record, spreadsheet_text, write_whole};
-pub use panics::contain_panic;
+pub use output::{check_destination, csv_record, spreadsheet_text, write_slowly, write_whole};
+pub use panics::{contain_panic, read_tags};
 pub use recipe::Recipe;
 pub use song::{LyricsChoice, Song, read_audio, read_audio_parts, read_descriptors};
 pub use walk::{

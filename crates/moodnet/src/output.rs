@@ -1,6 +1,6 @@
 //! What every writer of a file needs.
 
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
 use crate::Error;
@@ -16,6 +16,21 @@ pub fn write_whole(
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// The same for writing that takes long. Until it ends, the file has no name, so Ctrl-C leaves nothing.
+pub fn write_slowly(
+    path: &Path,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut file = nameless_beside(path)?;
+    write(&mut file)?;
+    file.rewind()?;
+    write_whole(path, |whole| io::copy(&mut file, whole).map(drop))
+}
+
+pub(crate) fn nameless_beside(path: &Path) -> io::Result<std::fs::File> {
+    tempfile::tempfile_in(std::path::absolute(path)?.with_file_name(""))
 }
 
 /// Fails before the work is done, and never lets a slip of the hand replace a song or a data set.

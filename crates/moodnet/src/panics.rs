@@ -1,9 +1,11 @@
-//! Turns a panic inside a third-party parser into an error for that one file.
+//! Turns a panic or a hang inside a third-party parser into an error for that one file.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Once;
+
+use moodnet_audio::{DEPUTY_THREAD, watched};
 
 use crate::Error;
 
@@ -17,7 +19,7 @@ pub fn contain_panic<T>(path: &Path, read: impl FnOnce() -> Result<T, Error>) ->
     QUIET_HOOK.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            if !CONTAINING.get() {
+            if !CONTAINING.get() && std::thread::current().name() != Some(DEPUTY_THREAD) {
                 previous(info);
             }
         }));
@@ -32,6 +34,17 @@ pub fn contain_panic<T>(path: &Path, read: impl FnOnce() -> Result<T, Error>) ->
             path,
             format!("the file is damaged in a way that stops its decoder ({detail})"),
         ))
+    })
+}
+
+/// The same for a reader of tags, which may also hang. Decoders watch for that themselves.
+pub fn read_tags<T: Send + 'static>(
+    path: &Path,
+    read: impl FnOnce(&Path) -> T + Send + 'static,
+) -> Result<T, Error> {
+    let owned = path.to_owned();
+    contain_panic(path, || {
+        watched(move || read(&owned)).map_err(|cause| Error::audio(path, cause.into()))
     })
 }
 

@@ -10,7 +10,7 @@ use moodnet_lyrics::{Found, Lyrics, LyricsFinder, is_lyrics_file};
 
 use crate::model::Sides;
 use crate::separator::Separator;
-use crate::{Error, Model, contain_panic};
+use crate::{Error, Model, contain_panic, read_tags};
 
 const NO_LYRICS: &str = "no lyrics were found";
 
@@ -139,7 +139,8 @@ impl Song {
 
     /// Takes the lyrics that lie beside its file or in its tags.
     pub fn find_lyrics(&mut self, finder: &LyricsFinder) {
-        let found = contain_panic(&self.path, || Ok(finder.find(&self.path)));
+        let finder = finder.clone();
+        let found = read_tags(&self.path, move |path| finder.find(path));
         let unreadable =
             |_| Found { lyrics: None, notes: vec!["the tags could not be read".into()] };
         Found { lyrics: self.lyrics, notes: self.notes } = found.unwrap_or_else(unreadable);

@@ -1,5 +1,8 @@
 //! Decoding with symphonia, carrying on past damage.
 
+use std::io;
+use std::sync::Arc;
+
 use symphonia::core::audio::Channels;
 use symphonia::core::codecs::audio::{
     AudioCodecParameters, AudioDecoder, AudioDecoderOptions, well_known as codecs,
@@ -15,14 +18,17 @@ use super::mpeg::MpegWatch;
 use super::opus::OpusDecoder;
 use super::reader::{self, is_system_failure};
 use super::{FORMAT_CHANGE_NOTE, Output, SampleSink};
-use crate::AudioError;
+use crate::{AudioError, watched};
 
 /// A reader that fails this often in a row is stuck.
 const MAX_READ_FAILURES: u32 = 100;
+/// Few enough to stay in the processor's cache, and enough that passing them between threads costs little.
+const BLOCK_SAMPLES: usize = 1 << 17;
+const HASHED_BYTES_AT_ONCE: usize = 4 << 20;
 
 /// The audio track of an open file.
-pub(super) struct Track<'a> {
-    file: &'a AudioFile,
+pub(super) struct Track {
+    file: Arc<AudioFile>,
     reader: Box<dyn FormatReader>,
     id: u32,
     parameters: AudioCodecParameters,
@@ -36,12 +42,31 @@ enum Decoder {
     Opus(Box<OpusDecoder>),
 }
 
-impl<'a> Track<'a> {
-    pub fn open(file: &'a AudioFile) -> Result<Self, AudioError> {
-        Self::select(file, reader::open(file)?)
+/// The samples of one packet.
+#[derive(Default)]
+struct Frames {
+    planes: Vec<Vec<f32>>,
+    positions: u64,
+    rate_hz: u32,
+}
+
+/// What is decoded in one step. Its buffers are used again.
+#[derive(Default)]
+struct Block {
+    packets: Vec<Frames>,
+    filled: usize,
+    has_format_change: bool,
+    damage: Damage,
+    is_last: bool,
+}
+
+impl Track {
+    pub fn open(file: &Arc<AudioFile>) -> Result<Self, AudioError> {
+        let file = file.clone();
+        watched(move || reader::open(&file).and_then(|reader| Self::select(file, reader)))?
     }
 
-    fn select(file: &'a AudioFile, reader: Box<dyn FormatReader>) -> Result<Self, AudioError> {
+    fn select(file: Arc<AudioFile>, reader: Box<dyn FormatReader>) -> Result<Self, AudioError> {
         let track = reader.default_track(TrackType::Audio);
         let Some((track, parameters)) =
             track.and_then(|track| Some((track, track.codec_params.as_ref()?.audio()?.clone())))
@@ -91,23 +116,68 @@ impl<'a> Track<'a> {
     }
 
     /// Hashes the packets, and says whether the whole file was read.
-    pub fn hash_packets(mut self, hash: &mut Xxh3) -> bool {
+    pub fn hash_packets(mut self, hash: &mut Xxh3) -> io::Result<bool> {
         hash.update(&self.parameters.sample_rate.unwrap_or(0).to_le_bytes());
         loop {
-            match self.reader.next_packet() {
-                Ok(Some(packet)) if packet.track_id == self.id => hash.update(&packet.data),
-                Ok(Some(_)) => {}
-                Ok(None) => return true,
-                Err(_) => return false,
+            let mut state = hash.clone();
+            let is_whole;
+            (is_whole, self, *hash) = watched(move || (self.hash_some(&mut state), self, state))?;
+            if let Some(is_whole) = is_whole {
+                return Ok(is_whole);
             }
         }
+    }
+
+    /// `None` if there are more.
+    fn hash_some(&mut self, hash: &mut Xxh3) -> Option<bool> {
+        let mut bytes = 0;
+        while bytes < HASHED_BYTES_AT_ONCE {
+            match self.reader.next_packet() {
+                Ok(Some(packet)) => {
+                    bytes += packet.data.len();
+                    if packet.track_id == self.id {
+                        hash.update(&packet.data);
+                    }
+                }
+                Ok(None) => return Some(true),
+                Err(_) => return Some(false),
+            }
+        }
+        None
     }
 
     pub fn decode<S: SampleSink>(mut self, output: &mut Output<S>) -> Result<(), AudioError> {
         let is_mpeg = [codecs::CODEC_ID_MP1, codecs::CODEC_ID_MP2, codecs::CODEC_ID_MP3]
             .contains(&self.parameters.codec);
-        let mut damage = Damage { mpeg: is_mpeg.then(MpegWatch::default), ..Damage::default() };
-        let (mut planes, mut read_failures) = (Vec::new(), 0);
+        let damage = Damage { mpeg: is_mpeg.then(MpegWatch::default), ..Damage::default() };
+        let mut block = Block { damage, ..Block::default() };
+        while !block.is_last {
+            let track;
+            (track, block) = watched(move || (self.fill(&mut block), block))?;
+            for frames in &block.packets[..block.filled] {
+                output.push(&frames.planes, frames.positions, frames.rate_hz)?;
+                if output.is_done() {
+                    return Ok(());
+                }
+            }
+            if block.has_format_change {
+                output.note(FORMAT_CHANGE_NOTE);
+            }
+            self = track?;
+        }
+        let format = self.reader.format_info().short_name;
+        for note in
+            block.damage.notes(&self.file, format, output.duration, self.declared_seconds)?
+        {
+            output.note(&note);
+        }
+        Ok(())
+    }
+
+    /// Decodes the next block. What came before an error is in it too.
+    fn fill(mut self, block: &mut Block) -> Result<Self, AudioError> {
+        block.filled = 0;
+        let (damage, mut samples, mut read_failures) = (&mut block.damage, 0, 0);
         while read_failures < MAX_READ_FAILURES {
             let packet = match self.reader.next_packet() {
                 Ok(Some(packet)) if packet.track_id == self.id => packet,
@@ -134,22 +204,27 @@ impl<'a> Track<'a> {
             if damage
                 .mpeg
                 .as_mut()
-                .is_some_and(|mpeg| mpeg.starts_new_format(&packet.data, self.file))
+                .is_some_and(|mpeg| mpeg.starts_new_format(&packet.data, &self.file))
             {
                 self.decoder = Decoder::new(&self.parameters)?;
-                output.note(FORMAT_CHANGE_NOTE);
+                block.has_format_change = true;
             }
             if damage.mpeg.as_ref().is_some_and(MpegWatch::is_stray) {
                 continue;
             }
-            match self.decoder.decode(&packet, &mut planes) {
-                Ok((positions, rate_hz)) => {
-                    trim(&mut planes, &packet, matches!(self.decoder, Decoder::Opus(_)));
-                    output.push(&planes, positions, rate_hz)?;
-                    if output.is_done() {
-                        return Ok(());
-                    }
+            block.packets.resize_with(block.packets.len().max(block.filled + 1), Frames::default);
+            let Frames { planes, positions, rate_hz } = &mut block.packets[block.filled];
+            match self.decoder.decode(&packet, planes) {
+                Ok(format) => {
+                    (*positions, *rate_hz) = format;
+                    // Empty packets count too, or a file of them would fill the memory.
+                    samples += planes.iter().map(Vec::len).sum::<usize>().max(64);
+                    trim(planes, &packet, matches!(self.decoder, Decoder::Opus(_)));
+                    block.filled += 1;
                     damage.good_packets += 1;
+                    if samples >= BLOCK_SAMPLES {
+                        return Ok(self);
+                    }
                 }
                 Err(Error::Unsupported(_)) if damage.good_packets == 0 => {
                     return Err(needs_ffmpeg(&self.parameters));
@@ -157,11 +232,8 @@ impl<'a> Track<'a> {
                 Err(_) => damage.bad_packets += 1,
             }
         }
-        let format = self.reader.format_info().short_name;
-        for note in damage.notes(self.file, format, output.duration, self.declared_seconds)? {
-            output.note(&note);
-        }
-        Ok(())
+        block.is_last = true;
+        Ok(self)
     }
 }
 

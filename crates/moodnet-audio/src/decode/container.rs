@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::AudioError;
+use crate::{AudioError, watched};
 
 /// Offset, signature and name of formats that symphonia lacks and may mistake for MP3.
 const FOREIGN_FORMATS: &[(usize, &[u8], &str)] = &[
@@ -46,7 +47,12 @@ pub(super) struct AudioFile {
 }
 
 impl AudioFile {
-    pub fn open(path: &Path) -> Result<Self, AudioError> {
+    pub fn open(path: &Path) -> Result<Arc<Self>, AudioError> {
+        let path = path.to_owned();
+        watched(move || Self::read_ends(&path).map(Arc::new))?
+    }
+
+    fn read_ends(path: &Path) -> Result<Self, AudioError> {
         // Checked before opening, because opening a named pipe blocks.
         let metadata = path.metadata()?;
         if !metadata.is_file() {

@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::io::{self, Read, Seek};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 
 use super::{Output, SampleSink};
-use crate::AudioError;
+use crate::{AudioError, watched};
 
 const RATE_HZ: u32 = 48_000;
-const FRAME_BYTES: usize = 8;
+/// 4096 frames of two floats.
+const PACKET_BYTES: usize = 4096 * 8;
 
 /// Playlist formats are left out: they would make ffmpeg open other files and URLs.
 const DEMUXERS: &str = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,dtshd,eac3,flac,flv,iff,loas,\
@@ -43,8 +44,11 @@ pub(super) fn decode<S: SampleSink>(
         .stderr(messages.try_clone()?)
         .spawn();
     let Ok(mut child) = spawned else { return Err(otherwise) };
-    // Dropping the pipe ends ffmpeg if the copy stops early.
     let copied = child.stdout.take().map_or(Ok(()), |samples| copy(samples, output));
+    if copied.is_err() || output.is_done() {
+        // It may have ended by itself.
+        child.kill().ok();
+    }
     let status = child.wait()?;
     copied?;
     if output.is_done() {
@@ -78,22 +82,28 @@ pub(super) fn decode<S: SampleSink>(
     })
 }
 
-fn copy<S: SampleSink>(mut pipe: impl Read, output: &mut Output<S>) -> Result<(), AudioError> {
+fn copy<S: SampleSink>(mut pipe: ChildStdout, output: &mut Output<S>) -> Result<(), AudioError> {
     let mut bytes = Vec::new();
     let mut planes = [Vec::new(), Vec::new()];
     loop {
         bytes.clear();
-        if io::copy(&mut pipe.by_ref().take(4096 * FRAME_BYTES as u64), &mut bytes)? == 0 {
+        let length;
+        (length, pipe, bytes) = watched(move || {
+            ((&mut pipe).take(16 * PACKET_BYTES as u64).read_to_end(&mut bytes), pipe, bytes)
+        })?;
+        if length? == 0 {
             return Ok(());
         }
-        for (channel, plane) in planes.iter_mut().enumerate() {
-            let frames = bytes.as_chunks::<4>().0.chunks_exact(2);
-            plane.clear();
-            plane.extend(frames.map(|frame| f32::from_le_bytes(frame[channel])));
-        }
-        output.push(&planes, 0, RATE_HZ)?;
-        if output.is_done() {
-            return Ok(());
+        for packet in bytes.chunks(PACKET_BYTES) {
+            for (channel, plane) in planes.iter_mut().enumerate() {
+                let frames = packet.as_chunks::<4>().0.chunks_exact(2);
+                plane.clear();
+                plane.extend(frames.map(|frame| f32::from_le_bytes(frame[channel])));
+            }
+            output.push(&planes, 0, RATE_HZ)?;
+            if output.is_done() {
+                return Ok(());
+            }
         }
     }
 }

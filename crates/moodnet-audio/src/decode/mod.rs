@@ -170,16 +170,20 @@ pub struct Fingerprint {
 
 /// Reads the whole file, without decoding it.
 pub fn identify(path: &Path) -> Result<Fingerprint, AudioError> {
-    let mut file = AudioFile::open(path)?;
+    let file = AudioFile::open(path)?;
     let mut hash = Xxh3::new();
-    if file.foreign_format().is_none()
-        && let Ok(track) = builtin::Track::open(&file)
-        && track.hash_packets(&mut hash)
-    {
-        return Ok(Fingerprint { hash: hash.digest(), is_of_packets: true });
+    if file.foreign_format().is_none() {
+        let is_whole = match builtin::Track::open(&file) {
+            Ok(track) => track.hash_packets(&mut hash)?,
+            Err(error @ AudioError::Io(_)) => return Err(error),
+            Err(_) => false,
+        };
+        if is_whole {
+            return Ok(Fingerprint { hash: hash.digest(), is_of_packets: true });
+        }
     }
-    file.handle.seek(SeekFrom::Start(file.body.start))?;
-    let mut body = file.handle.take(file.body.end - file.body.start);
+    (&file.handle).seek(SeekFrom::Start(file.body.start))?;
+    let mut body = (&file.handle).take(file.body.end - file.body.start);
     let mut block = vec![0; 1 << 16];
     loop {
         match body.read(&mut block)? {

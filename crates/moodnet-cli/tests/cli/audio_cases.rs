@@ -332,3 +332,20 @@ fn a_playlist_does_not_make_ffmpeg_open_other_files() {
         "not an audio file",
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn a_decoder_that_hangs_costs_one_file() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mut scratch = Scratch::new();
+    scratch.write("bin/ffmpeg", "#!/bin/sh\nexec /bin/sleep 100000\n");
+    fs::set_permissions(scratch.path("bin/ffmpeg"), fs::Permissions::from_mode(0o755)).unwrap();
+    scratch.set_variable("PATH", scratch.path("bin").to_str().unwrap());
+    scratch.set_variable("MOODNET_TIMEOUT", "2");
+    scratch.write("songs/a.wv", fixture("tune.wv"));
+    scratch.write("songs/b.mp3", fs::read(example()).unwrap());
+    let run = scratch.run_line("analyze songs --jobs 1 --format json");
+    let results = run.assert(1, &["a.wv", "nothing came of it for 2 s"]).json();
+    assert_eq!([&results[0]["status"], &results[1]["status"]], ["error", "ok"]);
+}

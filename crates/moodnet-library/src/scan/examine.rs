@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use moodnet::model::Sides;
-use moodnet::{Error, Model, Song, Status, contain_panic, read_audio_parts};
+use moodnet::{Error, Model, Song, Status, contain_panic, read_audio_parts, read_tags};
 use moodnet_audio::{AudioError, AudioFeatures, AudioProfile, DESCRIPTOR_VERSION, fingerprint};
 use moodnet_lyrics::Details;
 use rusqlite::{OptionalExtension, params};
@@ -60,7 +60,7 @@ impl Examiner<'_> {
     /// A file that fails gives one track with the error. Only a failure of the index is passed on.
     pub fn examine(&self, job: &Job) -> Result<Examined> {
         let path = &job.path;
-        let mut details = contain_panic(path, || Ok(Details::read(path))).unwrap_or_default();
+        let mut details = read_tags(path, Details::read).unwrap_or_default();
         details.genre = details.genre.as_deref().and_then(without_marks);
         let mut whole = Track { details, ..Track::default() };
         match contain_panic(path, || Ok(self.file(job, &mut whole)))

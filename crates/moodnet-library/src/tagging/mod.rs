@@ -331,7 +331,7 @@ fn check_nothing_is_hidden(
     tagged: &Tagged,
     changes: &[Change],
 ) -> std::result::Result<(), Refusal> {
-    let details = || contain_panic(path, || Ok(Details::read(path))).unwrap_or_default();
+    let details = || moodnet::read_tags(path, Details::read).unwrap_or_default();
     let is_first_genre =
         changes.iter().any(|change| change.field == Field::Genre && change.before.is_empty());
     let hidden = if tagged.tag.entries.is_empty()

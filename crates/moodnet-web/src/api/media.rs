@@ -4,7 +4,7 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use moodnet::{Error, contain_panic};
+use moodnet::{Error, contain_panic, read_tags};
 use moodnet_audio::SpectrogramImage;
 use moodnet_lyrics::Cover;
 use tower_http::services::ServeFile;
@@ -59,8 +59,7 @@ pub async fn decode(shared: State, mut parameters: Parameters, request: Request)
 
 pub async fn cover(shared: State, Named(wanted, _): Named) -> Answer {
     let path = wanted.playable(&shared).await?.path();
-    let cover =
-        shared.files.run(move || Ok(contain_panic(&path, || Ok(Cover::find(&path)))?)).await?;
+    let cover = shared.files.run(move || Ok(read_tags(&path, Cover::find)?)).await?;
     let Some(Cover { media_type, bytes }) = cover else {
         return Ok(StatusCode::NO_CONTENT.into_response());
     };

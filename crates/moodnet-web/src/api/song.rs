@@ -5,7 +5,7 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use base64::Engine;
-use moodnet::{Analysis, LineMood, LyricsChoice, Model, Song, Status, contain_panic};
+use moodnet::{Analysis, LineMood, LyricsChoice, Model, Song, Status, read_tags};
 use moodnet_library::{Filter, TrackJson};
 use moodnet_lyrics::Details;
 use serde::Serialize;
@@ -73,8 +73,7 @@ pub async fn analyze(shared: State, mut parameters: Parameters, request: Request
                 let song = upload.song(&loaded.model)?;
                 let report = Report::of(&loaded.model, &song)?;
                 let audio = upload.audio.as_ref().map(|audio| &audio.path);
-                let details =
-                    audio.and_then(|path| contain_panic(path, || Ok(Details::read(path))).ok());
+                let details = audio.and_then(|path| read_tags(path, Details::read).ok());
                 let Details { title, artist, .. } = details.unwrap_or_default();
                 let drawn = audio.zip(report.analysis.duration).filter(|_| has_spectrogram);
                 let png =

@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 use super::Separator;
 use super::pieces::StemSink;
 use crate::Error;
-use crate::output::temporary_beside;
+use crate::output::{nameless_beside, temporary_beside};
 
 /// A WAV file gives its size in 32 bits.
 const MAX_SAMPLES: usize = (u32::MAX as usize - 1024) / size_of::<f32>();
@@ -55,7 +55,7 @@ struct Stem<'a> {
 
 impl<'a> Stem<'a> {
     fn open(path: &'a Path, spec: WavSpec) -> hound::Result<Self> {
-        let file = tempfile::tempfile_in(std::path::absolute(path)?.with_file_name(""))?;
+        let file = nameless_beside(path)?;
         let handle = BufWriter::with_capacity(1 << 16, file.try_clone()?);
         Ok(Self { path, writer: WavWriter::new(handle, spec)?, file })
     }
