@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import statistics
 import tempfile
 import time
@@ -98,6 +99,9 @@ def beside_librosa(title: str, songs: Sequence[Path]) -> None:
 
 
 def beside_ray(folder: Path, scratch: Path) -> None:
+    # With this file, Ray does not ask the cloud's metadata address where it runs.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ["HOME"] = str(scratch)
     ray.init(address="local", num_cpus=2, include_dashboard=False, logging_level=logging.ERROR)
 
     def job(source: Path) -> Callable[[], object]:

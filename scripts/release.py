@@ -68,8 +68,8 @@ def build_archive(metadata: dict[str, Any], target: str, out: Path) -> str:
         run(binary, "man", "--out", folder / "man")
         (folder / "completions").mkdir()
         for shell, file_name in SHELLS.items():
-            (folder / "completions" / file_name).write_text(
-                run(binary, "completions", shell), "utf8"
+            (folder / "completions" / file_name).write_bytes(
+                run(binary, "completions", shell).encode()
             )
         return shutil.make_archive(str(out / name), "zip" if is_windows else "gztar", scratch, name)
 

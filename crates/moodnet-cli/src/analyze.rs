@@ -1,13 +1,15 @@
 //! `moodnet analyze`.
 
+use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use indicatif::ProgressBar;
 use moodnet::table::{ParquetWriter, Table};
 use moodnet::{
     Analysis, AnalyzeOptions, DeviceChoice, Error, Input, LyricsChoice, Model, Status,
-    expand_inputs, is_lyrics_file, write_whole,
+    expand_inputs, is_lyrics_file, write_slowly,
 };
 
 use crate::arguments::{Analyze, SongFormat};
@@ -24,15 +26,15 @@ pub fn run(arguments: &Analyze, device: DeviceChoice) -> anyhow::Result<Completi
     model.fetch_encoders_for(&inputs, &options.lyrics, &progress::downloads())?;
     let model = device.place(model, &print::notice)?;
 
-    let mut failures = 0;
-    let mut analyze = |write: &mut dyn FnMut(&Analysis) -> io::Result<()>| {
+    let failures = Cell::new(0);
+    let analyze = |write: &mut dyn FnMut(&Analysis) -> io::Result<()>| {
         let bar = if inputs.len() > 1 {
             progress::bar("Analysing", inputs.len())
         } else {
             ProgressBar::hidden()
         };
         let outcome = model.analyze_files(&inputs, &options, |analysis| {
-            failures += usize::from(analysis.status == Status::Error);
+            failures.update(|count| count + usize::from(analysis.status == Status::Error));
             bar.inc(1);
             let written = bar.suspend(|| {
                 analysis.error.iter().for_each(|error| print::error(error));
@@ -57,18 +59,28 @@ pub fn run(arguments: &Analyze, device: DeviceChoice) -> anyhow::Result<Completi
             analyze(&mut |analysis| output.write_all(&song_csv::rows(&table, analysis)))?;
         }
         SongFormat::Parquet => {
-            let mut fill = |file: &mut (dyn Write + Send)| {
+            let fill = |file: &mut (dyn Write + Send)| {
                 let mut writer = ParquetWriter::new(&model, &options, file)?;
                 analyze(&mut |analysis| writer.write(analysis))?;
                 writer.finish()
             };
             match &arguments.out {
-                Some(path) => write_whole(path, fill)
-                    .map_err(|error| Error::file(path, format!("cannot be written: {error}")))?,
+                Some(path) => write_slowly(path, |file| {
+                    fill(file)?;
+                    // A mistyped folder must not cost earlier results.
+                    if failures.get() == inputs.len() && path.exists() {
+                        return Err(io::Error::other(
+                            "every input failed, so the earlier file is kept",
+                        ));
+                    }
+                    Ok(())
+                })
+                .map_err(|error| Error::file(path, format!("cannot be written: {error}")))?,
                 None => fill(&mut output)?,
             }
         }
     }
+    let failures = failures.get();
     if failures > 0 && inputs.len() > 1 {
         print::warning(&format!("{failures} of {} inputs could not be analysed", inputs.len()));
     }
@@ -76,9 +88,15 @@ pub fn run(arguments: &Analyze, device: DeviceChoice) -> anyhow::Result<Completi
 }
 
 fn check_output(arguments: &Analyze) -> anyhow::Result<()> {
+    let is_for_text = |path: &Path| {
+        let extension = path.extension().unwrap_or_default();
+        ["csv", "json", "jsonl", "txt"].iter().any(|text| extension.eq_ignore_ascii_case(text))
+    };
     let mistake = match (&arguments.out, arguments.format) {
-        (Some(path), SongFormat::Parquet) => return Ok(Destination::Parquet.check(path)?),
-        (Some(_), _) => "--out writes Parquet; for another format, use `> FILE`",
+        (Some(path), SongFormat::Parquet) if !is_for_text(path) => {
+            return Ok(Destination::Parquet.check(path)?);
+        }
+        (Some(_), _) => "--out writes Parquet; for text, use --format and `> FILE`",
         (None, SongFormat::Parquet) if io::stdout().is_terminal() => {
             "Parquet is not for a terminal; name a file with --out"
         }

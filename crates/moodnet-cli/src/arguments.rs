@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::builder::ArgPredicate;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use moodnet::{DeviceChoice, LabelKind};
-use moodnet_train::Split;
+use moodnet_train::{Split, Study};
 
 use crate::library::LibraryCommand;
 
@@ -229,11 +229,11 @@ pub struct Learning {
     pub split: Option<Split>,
 
     /// Take the split from a CSV file with the columns `id` and `fold`
-    #[arg(long, value_name = "FILE", conflicts_with = "folds")]
+    #[arg(long, value_name = "FILE")]
     pub import_folds: Option<PathBuf>,
 
     /// How many folds to score with
-    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(long, value_name = "N", default_value_t = Study::USUAL_FOLDS)]
     pub folds: usize,
 
     /// How many times to score, with other folds each time

@@ -23,12 +23,12 @@ pub fn analyze(
     py: Python<'_>,
     audio: Option<Bound<'_, PyAny>>,
     lyrics: Option<Bound<'_, PyAny>>,
-    sample_rate: Option<u32>,
+    sample_rate: Option<f64>,
     model: Option<Bound<'_, PyAny>>,
     timeline: bool,
     jobs: Option<usize>,
 ) -> PyResult<Json> {
-    let (input, model) =
+    let ((input, _scratch), model) =
         (SongInput::new(audio, lyrics, sample_rate)?, Model::given(py, model, "builtin")?);
     model.job_for_one_song(jobs).run(py, move |link| {
         Ok(Json::of(&succeeded(model.analyze(&input.read(&model, link)?, timeline))?))

@@ -19,9 +19,9 @@ use crate::sound::{Layout, SongInput, Sound, succeeded};
 #[pyo3(signature = (audio, *, sample_rate = None))]
 pub fn spectrogram(
     audio: Bound<'_, PyAny>,
-    sample_rate: Option<u32>,
+    sample_rate: Option<f64>,
 ) -> PyResult<Bound<'_, PyArray2<f32>>> {
-    let sound = Sound::new(&audio, sample_rate)?;
+    let (sound, _scratch) = Sound::new(&audio, sample_rate)?;
     let levels = Job::SINGLE.run(audio.py(), move |_| {
         sound.read(|audio| {
             let name = audio.name();
@@ -38,9 +38,9 @@ pub fn spectrogram(
 #[pyo3(signature = (audio, *, sample_rate = None))]
 pub fn descriptors(
     audio: Bound<'_, PyAny>,
-    sample_rate: Option<u32>,
+    sample_rate: Option<f64>,
 ) -> PyResult<Bound<'_, PyArray1<f32>>> {
-    let sound = Sound::new(&audio, sample_rate)?;
+    let (sound, _scratch) = Sound::new(&audio, sample_rate)?;
     let values =
         Job::SINGLE.run(audio.py(), move |_| sound.read(|audio| read_descriptors(audio)))?;
     Ok(values.into_pyarray(audio.py()))
@@ -55,11 +55,11 @@ pub fn embeddings<'py>(
     py: Python<'py>,
     audio: Option<Bound<'_, PyAny>>,
     lyrics: Option<Bound<'_, PyAny>>,
-    sample_rate: Option<u32>,
+    sample_rate: Option<f64>,
     model: Option<Bound<'_, PyAny>>,
     jobs: Option<usize>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (input, model) =
+    let ((input, _scratch), model) =
         (SongInput::new(audio, lyrics, sample_rate)?, Model::given(py, model, "large")?);
     if model.embedders().is_empty() {
         return Err(PyValueError::new_err(format!(
@@ -83,12 +83,12 @@ pub fn embeddings<'py>(
 #[pyo3(signature = (audio, *, sample_rate = None, separator = None, device = "auto", jobs = None))]
 pub fn separate<'py>(
     audio: Bound<'py, PyAny>,
-    sample_rate: Option<u32>,
+    sample_rate: Option<f64>,
     separator: Option<UserPath>,
     device: &str,
     jobs: Option<usize>,
 ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>, u32)> {
-    let (py, sound) = (audio.py(), Sound::new(&audio, sample_rate)?);
+    let (py, (sound, _scratch)) = (audio.py(), Sound::new(&audio, sample_rate)?);
     let device: DeviceChoice = variant("device", device)?;
     let given = if let Sound::Samples { layout, .. } = sound { Some(layout) } else { None };
     let Stems { rate_hz, channels, voice, backing, .. } = Job { threads: jobs, progress: None }

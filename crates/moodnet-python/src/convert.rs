@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::{PyBytes, PyDict, PyString};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 /// A `str` or a path object, in which `~` is the home folder.
@@ -28,6 +28,11 @@ impl FromPyObject<'_, '_> for Paths {
     fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         if value.is_instance_of::<PyBytes>() {
             return Err(PyTypeError::new_err("a path must be a str or a Path, not bytes"));
+        }
+        if value.hasattr("columns")? || value.is_instance_of::<PyDict>() {
+            let advice =
+                "give paths, not a table; take one column, or for training write it with to_csv";
+            return Err(PyTypeError::new_err(advice));
         }
         if is_path(&value)? {
             return Ok(Self(vec![value.extract::<UserPath>()?.0]));

@@ -82,6 +82,12 @@ impl Model {
         self.heads.iter().map(|head| (&head.name, &head.classes)).into_py_dict(py)
     }
 
+    /// The kind of each label set: "one", "many" or "number".
+    #[getter]
+    fn kinds<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        self.heads.iter().map(|head| (&head.name, head.kind.name())).into_py_dict(py)
+    }
+
     /// Its recipe, seed and data and, under "evaluation", its measured scores.
     #[getter]
     fn provenance(&self) -> Json {

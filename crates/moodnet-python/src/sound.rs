@@ -25,10 +25,13 @@ pub enum Layout {
     ChannelsLast,
 }
 
+/// Deletes a [`Sound::Bytes`] file. The caller keeps it, since work that is left behind may never end.
+pub type Scratch = Option<tempfile::TempDir>;
+
 pub enum Sound {
     File(PathBuf),
-    /// The contents of a file.
-    Bytes(Vec<u8>),
+    /// A temporary file of the bytes, which is what ffmpeg and the readers of tags take.
+    Bytes(PathBuf),
     Samples {
         channels: Vec<Vec<f32>>,
         rate_hz: u32,
@@ -37,7 +40,7 @@ pub enum Sound {
 }
 
 impl Sound {
-    pub fn new(audio: &Bound<'_, PyAny>, sample_rate: Option<u32>) -> PyResult<Self> {
+    pub fn new(audio: &Bound<'_, PyAny>, sample_rate: Option<f64>) -> PyResult<(Self, Scratch)> {
         let is_bytes = audio.is_instance_of::<PyBytes>()
             || audio.is_instance_of::<PyByteArray>()
             || audio.is_instance_of::<PyMemoryView>();
@@ -47,10 +50,13 @@ impl Sound {
             }
             (true, None) if is_bytes => {
                 let bytes = audio.py().get_type::<PyBytes>().call1((audio,))?;
-                Ok(Self::Bytes(bytes.extract::<&[u8]>()?.to_vec()))
+                let (bytes, folder): (&[u8], _) = (bytes.extract()?, tempfile::tempdir()?);
+                let file = folder.path().join("audio");
+                audio.py().detach(|| std::fs::write(&file, bytes))?;
+                Ok((Self::Bytes(file), Some(folder)))
             }
-            (true, None) => Ok(Self::File(audio.extract::<UserPath>()?.0)),
-            (false, Some(rate_hz)) => Self::of_array(audio, rate_hz),
+            (true, None) => Ok((Self::File(audio.extract::<UserPath>()?.0), None)),
+            (false, Some(rate_hz)) => Ok((Self::of_array(audio, rate_hz.round() as u32)?, None)),
             (false, None) => Err(PyTypeError::new_err(
                 "audio must be a path, the bytes of a file, or an array with its sample_rate",
             )),
@@ -96,18 +102,14 @@ impl Sound {
         Ok(Self::Samples { channels: channels.collect(), rate_hz, layout })
     }
 
-    /// Bytes go through a temporary file, which is what ffmpeg and the readers of tags take.
     pub fn read<T>(&self, read: impl FnOnce(Audio<'_>) -> Result<T, Error>) -> Result<T, Failure> {
         let outcome = match self {
             Self::File(path) => read(path.into()),
             Self::Samples { channels, rate_hz, .. } => {
                 read(Audio::Samples { channels, rate_hz: *rate_hz })
             }
-            Self::Bytes(bytes) => {
-                let folder = tempfile::tempdir()?;
-                let file = folder.path().join("audio");
-                std::fs::write(&file, bytes)?;
-                read((&file).into()).map_err(|error| error.renamed(&file, Path::new(BYTES_NAME)))
+            Self::Bytes(file) => {
+                read(file.into()).map_err(|error| error.renamed(file, Path::new(BYTES_NAME)))
             }
         };
         Ok(outcome?)
@@ -124,14 +126,20 @@ impl SongInput {
     pub fn new(
         audio: Option<Bound<'_, PyAny>>,
         lyrics: Option<Bound<'_, PyAny>>,
-        sample_rate: Option<u32>,
-    ) -> PyResult<Self> {
-        let sound = audio.map(|audio| Sound::new(&audio, sample_rate)).transpose()?;
+        sample_rate: Option<f64>,
+    ) -> PyResult<(Self, Scratch)> {
+        let (sound, scratch) =
+            audio.map(|audio| Sound::new(&audio, sample_rate)).transpose()?.unzip();
         let lyrics = match lyrics {
             None => LyricsChoice::Find,
             Some(flag) if flag.is_instance_of::<PyBool>() => find_lyrics(flag.extract()?),
             Some(text) if text.is_instance_of::<PyString>() => LyricsChoice::Text(text.extract()?),
-            Some(path) => LyricsChoice::File(path.extract::<UserPath>()?.0),
+            Some(path) if is_path(&path)? => LyricsChoice::File(path.extract::<UserPath>()?.0),
+            Some(other) => {
+                return Err(PyTypeError::new_err(format!(
+                    "lyrics must be a str, a Path, False or None, not {other:?}"
+                )));
+            }
         };
         let mistake = match (sound, lyrics) {
             (_, LyricsChoice::Text(text))
@@ -145,7 +153,7 @@ impl SongInput {
                 "lyrics go with audio, and not with another lyrics file"
             }
             (None, LyricsChoice::Find | LyricsChoice::None) => "give audio, lyrics or both",
-            (sound, lyrics) => return Ok(Self { sound, lyrics }),
+            (sound, lyrics) => return Ok((Self { sound, lyrics }, scratch.flatten())),
         };
         Err(PyValueError::new_err(mistake))
     }

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use moodnet::LabelKind;
-use moodnet_train::{DatasetOptions, Methods, Study};
+use moodnet::{LabelKind, Notice};
+use moodnet_train::{DatasetOptions, Evaluation, Methods, Observer, Study};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::convert::{Json, Paths, UserPath, variant};
-use crate::job::Job;
+use crate::job::{Job, Link};
 use crate::model::Model;
 
 /// The options that mean something when a trained model is scored.
@@ -40,7 +40,7 @@ pub fn train(
     })
 }
 
-/// Scores recipes by artist-grouped cross-validation, or a trained model on songs that are new to it.
+/// Scores recipes by artist-grouped cross-validation, or a trained model.
 ///
 /// Gives a dict for each recipe and file of predictions, as the command prints it in JSON. The
 /// options are those of `train`.
@@ -71,7 +71,7 @@ pub fn evaluate<'py>(
             )));
         }
         let model = Model::given(py, model, "builtin")?;
-        return job.run(py, move |link| Ok(vec![Json::of(&study.score(&model, link)?.1)]));
+        return job.run(py, move |link| Ok(results(&[study.score(&model, link)?.1], link)));
     }
     let recipes = recipe.map_or_else(|| vec!["builtin".into()], |paths| paths.0);
     let methods = Methods {
@@ -80,11 +80,20 @@ pub fn evaluate<'py>(
         songs_per_label,
         export_folds: export_folds.map(|path| path.0),
     };
-    let (_, evaluations) = job.run(py, move |link| Ok(study.evaluate(&methods, link)?))?;
+    let evaluations =
+        job.run(py, move |link| Ok(results(&study.evaluate(&methods, link)?.1, link)))?;
     if evaluations.is_empty() {
         return Err(PyRuntimeError::new_err("nothing could be scored; the warnings say why"));
     }
-    Ok(evaluations.iter().map(Json::of).collect())
+    Ok(evaluations)
+}
+
+/// Their notes are warnings too, since a data frame of the scores would hide them.
+fn results(evaluations: &[Evaluation], link: &Link) -> Vec<Json> {
+    for note in evaluations.iter().flat_map(|evaluation| &evaluation.notes) {
+        link.notice(Notice::Warning(note));
+    }
+    evaluations.iter().map(Json::of).collect()
 }
 
 fn study<'py>(
@@ -143,8 +152,10 @@ fn settings(values: &Bound<'_, PyDict>) -> PyResult<Vec<String>> {
     keywords.set_item("ensure_ascii", false)?;
     keywords.set_item("default", py.import("os")?.getattr("fspath")?)?;
     let spell = py.import("json")?.getattr("dumps")?;
-    values
-        .iter()
-        .map(|(key, value)| Ok(format!("{key}={}", spell.call((value,), Some(&keywords))?)))
-        .collect()
+    let setting = |(key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
+        let is_numpy = value.hasattr("tolist")?;
+        let value = if is_numpy { value.call_method0("tolist")? } else { value };
+        Ok(format!("{key}={}", spell.call((value,), Some(&keywords))?))
+    };
+    values.iter().map(setting).collect()
 }

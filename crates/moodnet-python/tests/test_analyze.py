@@ -127,6 +127,8 @@ def test_parquet_replaces_only_parquet(music):
     before = (music / "tune.flac").read_bytes()
     command("analyze", SONG, "--out", music / "tune.flac", status=1)
     assert (music / "tune.flac").read_bytes() == before
-    command("analyze", SONG, "--format", "csv", "--out", music / "moods.csv", status=2)
+    command("analyze", SONG, "--out", music / "moods.csv", status=2)
     for _ in range(2):
         command("analyze", SONG, "--out", music / "moods.parquet")
+    command("analyze", music / "absent", "--out", music / "moods.parquet", status=1)
+    assert pd.read_parquet(music / "moods.parquet")["status"].tolist() == ["ok"]

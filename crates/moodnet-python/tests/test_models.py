@@ -66,6 +66,11 @@ def test_a_trained_model_is_scored_on_new_songs(labelled, tmp_path):
     assert found == command_json("evaluate", tmp_path / "new.csv", "--model", tmp_path / "model")
 
 
+def test_scoring_a_model_on_its_own_songs_is_a_warning(model, labelled):
+    with pytest.warns(UserWarning, match="too high"):
+        moodnet.evaluate(labelled, model=model)
+
+
 def test_a_bad_data_set_among_others_is_a_warning(labelled):
     with pytest.warns(UserWarning, match="absent.csv"):
         assert moodnet.evaluate([labelled, "absent.csv"], labels="status")

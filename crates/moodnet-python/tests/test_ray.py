@@ -8,7 +8,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import FIXTURES, SONG, command, tune, write_wav
+from conftest import FIXTURES, SAD, SONG, command, tune, write_wav
 from pyarrow import fs
 
 ray = pytest.importorskip("ray")
@@ -21,14 +21,14 @@ def cluster(tmp_path_factory):
     ffmpeg = tmp_path_factory.mktemp("programs") / "ffmpeg"
     ffmpeg.write_text('#!/bin/sh\ncase "$*" in *fatal.wv*) kill -9 $PPID;; esac\nexit 1\n')
     ffmpeg.chmod(0o755)
-    path = {"PATH": f"{ffmpeg.parent}{os.pathsep}{os.environ['PATH']}"}
-    ray.init(
-        address="local",
-        num_cpus=2,
-        include_dashboard=False,
-        object_store_memory=200_000_000,
-        runtime_env={"env_vars": path},
-    )
+    # With this file, Ray does not ask the cloud's metadata address where it runs.
+    (ffmpeg.parent / "ray_bootstrap_config.yaml").write_text("{}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(ffmpeg.parent))
+        patch.setenv("PATH", str(ffmpeg.parent), prepend=os.pathsep)
+        ray.init(
+            address="local", num_cpus=2, include_dashboard=False, object_store_memory=200_000_000
+        )
     yield
     ray.shutdown()
 
@@ -110,3 +110,20 @@ def test_a_song_that_ends_every_worker_becomes_an_error_row(music, tmp_path):
     assert len(errors) == 7
     assert "crashed or was killed" in errors[str(music / "fatal.wv")]
     assert not list((tmp_path / "out").glob(".*"))
+
+
+def test_odd_names_each_get_their_own_row(tmp_path):
+    folder, out = tmp_path / "songs", tmp_path / "out"
+    write_wav(folder / os.fsdecode(b"caf\xe9.wav"), tune())
+    with pytest.raises(ValueError, match="has 64 CPUs"):
+        analyze(folder, out, cpus_per_worker=64, lyrics=False)
+    assert analyze(folder, out) == (1, 0, 0)
+    write_wav(folder / os.fsdecode(b"caf\xe8.wav"), tune())
+    assert analyze(folder, out) == (1, 0, 1)
+
+    for name in ["store/why?.wav", "store/bare/song"]:
+        write_wav(tmp_path / name, tune()).with_suffix(".txt").write_text(SAD)
+    analyze(
+        [f"file://{tmp_path}/store/{name}" for name in ["why?.wav", "bare/song"]], tmp_path / "2"
+    )
+    assert rows(tmp_path / "2")["lyrics_source"].to_pylist() == ["song.txt", "song.txt"]

@@ -1,5 +1,6 @@
 """A beets plugin that stores songs' moods in the library. It writes no tags."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -15,21 +16,37 @@ from beets.plugins import BeetsPlugin
 
 import moodnet
 
+SHIPPED = ("builtin", "large")
+
 
 class MoodnetPlugin(BeetsPlugin):
-    item_types = {"mood_valence": types.NULL_FLOAT, "mood_energy": types.NULL_FLOAT}  # noqa: RUF012
-
     def __init__(self) -> None:
         super().__init__()
         self.config.add({"auto": True, "model": "builtin", "lyrics": True})
         if self.config["auto"].get(bool):
             self.import_stages = [self.imported]
+            self.register_listener("import_begin", self.check_model)
+
+    @cached_property
+    def item_types(self) -> dict[str, types.NullFloat]:
+        """Without a type, beets takes a number for text, and no range matches it."""
+        names = ["mood_valence", "mood_energy"]
+        if self.config["model"].as_str() not in SHIPPED:
+            with contextlib.suppress(UserError):
+                numbers = (name for name, kind in self.model.kinds.items() if kind == "number")
+                labels = self.model.labels
+                names += [field_name(name, label) for name in numbers for label in labels[name]]
+        return dict.fromkeys(names, types.NULL_FLOAT)
+
+    def check_model(self, session: ImportSession) -> None:
+        """Fails before the import has changed anything."""
+        self._log.debug("using the model {}", self.model.name)
 
     @cached_property
     def model(self) -> moodnet.Model:
         name = self.config["model"].as_str()
         try:
-            is_file = name not in ("builtin", "large")
+            is_file = name not in SHIPPED
             return moodnet.Model(self.config["model"].as_filename() if is_file else name)
         except (OSError, ValueError) as error:
             raise UserError(f"moodnet: {error}") from error
@@ -57,7 +74,7 @@ class MoodnetPlugin(BeetsPlugin):
             lyrics = reads_lyrics and (item.lyrics or True)
             try:
                 song = moodnet.analyze(os.fsdecode(item.path), lyrics=lyrics, model=model)
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, RuntimeError) as error:
                 return self._log.error("{}", error)
             if song["status"] != "ok":
                 return self._log.info("{}: {}", item, song["notes"][-1])
@@ -69,7 +86,9 @@ class MoodnetPlugin(BeetsPlugin):
         util.par_map(store, [item for item in items if force or not is_done(item, main)])
 
 
-def field_name(label_set: str) -> str:
+def field_name(label_set: str, label: str = "value") -> str:
+    if label != "value":
+        return f"mood_{label_set}_{label}"
     return "mood" if label_set == "mood" else f"mood_{label_set}"
 
 
@@ -84,6 +103,6 @@ def fields(song: dict[str, Any]) -> Iterator[tuple[str, str | float]]:
     for name, label in song["labels"].items():
         if label["kind"] == "number":
             for key, value in label["scores"].items():
-                yield field_name(name if key == "value" else f"{name}_{key}"), value
+                yield field_name(name, key), value
         else:
             yield field_name(name), label["best"]

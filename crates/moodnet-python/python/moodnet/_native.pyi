@@ -61,6 +61,8 @@ class Model:
     @property
     def labels(self) -> dict[str, list[str]]: ...
     @property
+    def kinds(self) -> dict[str, Literal["one", "many", "number"]]: ...
+    @property
     def provenance(self) -> dict[str, Any]: ...
     def save(self, path: _Path) -> None: ...
 
@@ -68,7 +70,7 @@ def analyze(
     audio: _Audio | None = None,
     *,
     lyrics: _Lyrics = None,
-    sample_rate: int | None = None,
+    sample_rate: float | None = None,
     model: Model | _Path | None = None,
     timeline: bool = False,
     jobs: int | None = None,
@@ -91,20 +93,20 @@ def analyze_table(
     jobs: int | None = None,
     progress: _Progress | None = None,
 ) -> dict[str, Any]: ...
-def spectrogram(audio: _Audio, *, sample_rate: int | None = None) -> _Floats: ...
-def descriptors(audio: _Audio, *, sample_rate: int | None = None) -> _Floats: ...
+def spectrogram(audio: _Audio, *, sample_rate: float | None = None) -> _Floats: ...
+def descriptors(audio: _Audio, *, sample_rate: float | None = None) -> _Floats: ...
 def embeddings(
     audio: _Audio | None = None,
     *,
     lyrics: _Lyrics = None,
-    sample_rate: int | None = None,
+    sample_rate: float | None = None,
     model: Model | _Path | None = None,
     jobs: int | None = None,
 ) -> dict[Literal["audio", "lyrics"], _Floats | None]: ...
 def separate(
     audio: _Audio,
     *,
-    sample_rate: int | None = None,
+    sample_rate: float | None = None,
     separator: _Path | None = None,
     device: _Device = "auto",
     jobs: int | None = None,

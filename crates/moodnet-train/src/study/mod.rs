@@ -75,6 +75,8 @@ pub struct Methods {
 }
 
 impl Study {
+    /// The default of `folds`.
+    pub const USUAL_FOLDS: usize = 5;
     /// The limits of `folds`.
     pub const FOLDS: RangeInclusive<usize> = 2..=100;
     /// The limits of `repeats`.
@@ -93,7 +95,7 @@ impl Study {
             seed: 0,
             split: None,
             import_folds: None,
-            folds: 5,
+            folds: Self::USUAL_FOLDS,
             repeats: 1,
             cache: None,
             device: DeviceChoice::Auto,
@@ -122,7 +124,7 @@ impl Study {
         Ok(result)
     }
 
-    /// Scores a trained model, on the device where it is, on the songs that it was not trained on.
+    /// Scores a trained model, on the device where it is. The notes say if it was trained on any of the songs.
     pub fn score(
         &self,
         model: &Model,

@@ -33,8 +33,12 @@ impl Study {
             let (least, most) = (limits.start(), limits.end());
             return Err(TrainError::Usage(format!("--{name} must be from {least} to {most}")));
         }
-        if self.import_folds.is_some() && (self.split.is_some() || self.repeats > 1) {
-            return Err(TrainError::Usage("--import-folds goes with no other split".into()));
+        if self.import_folds.is_some()
+            && (self.split.is_some() || self.folds != Self::USUAL_FOLDS || self.repeats != 1)
+        {
+            return Err(TrainError::Usage(
+                "--import-folds goes with none of --split, --folds and --repeats".into(),
+            ));
         }
         Ok(())
     }

@@ -54,17 +54,23 @@ def analyze(
     output = Output(os.fspath(out), out_filesystem)
     output.open(Part(model, lyrics, timeline).take()[0])
     finished = output.finished_songs(retry_errors)
-    # A row's path is text, in which a name's stray bytes are replaced.
-    due = [
-        song for song in songs if os.fsencode(song.name).decode(errors="replace") not in finished
-    ]
+    due = [song for song in songs if song.name not in finished]
     skipped = len(songs) - len(due)
     if not due:
         return Summary(0, 0, skipped)
 
     if not ray.is_initialized():
         ray.init()
-    workers = workers or max(1, int(ray.cluster_resources().get("CPU", 0)) // cpus_per_worker)
+    machines = ray.nodes()  # type: ignore[no-untyped-call]
+    sizes = [int(machine["Resources"].get("CPU", 0)) for machine in machines if machine["Alive"]]
+    workers = workers or sum(cpus // cpus_per_worker for cpus in sizes)
+    if not workers:
+        raise ValueError(
+            f"no machine of the cluster has {cpus_per_worker} CPUs; lower cpus_per_worker, "
+            "or set workers if the cluster grows on demand"
+        )
+    on_disk = (song.key for song in due if not song.store.filesystem)
+    witness = next(filter(os.path.isfile, on_disk), None)
     run = uuid.uuid4().hex[:12]
     batches = [
         {"part": f"part-{run}-{number:06}.parquet", "songs": pickle.dumps(batch)}
@@ -72,7 +78,7 @@ def analyze(
     ]
     counts = ray.data.from_items(batches, override_num_blocks=len(batches)).map(
         Worker,
-        fn_constructor_args=(model, lyrics, timeline, output, cpus_per_worker),
+        fn_constructor_args=(model, lyrics, timeline, output, witness, cpus_per_worker),
         compute=ray.data.ActorPoolStrategy(
             min_size=1, max_size=min(workers, len(batches)), initial_size=min(workers, len(batches))
         ),

@@ -28,10 +28,12 @@ class Output:
 
     def open(self, empty_part: bytes) -> None:
         """Makes the folder, or checks that its rows are of the same model and options."""
-        self.filesystem.create_dir(self.folder)
+        if self.folder:
+            self.filesystem.create_dir(self.folder)
         self.tidy()
         names = self._names()
-        if SCHEMA in names:
+        has_rows = any(not name.startswith(".") for name in names if name != SCHEMA)
+        if has_rows and SCHEMA in names:
             earlier = pq.read_metadata(self.path(SCHEMA), filesystem=self.filesystem).metadata
             wanted = pq.read_metadata(pa.BufferReader(empty_part)).metadata
             if earlier.get(b"moodnet") != wanted[b"moodnet"]:
@@ -39,7 +41,7 @@ class Output:
                     f"{self.name}: its rows are of another model or other options; "
                     "name another folder"
                 )
-        elif any(not name.startswith(".") for name in names):
+        elif has_rows:
             raise FileExistsError(f"{self.name}: it holds other files; name an empty folder")
         else:
             self.write(SCHEMA, empty_part)

@@ -1,9 +1,10 @@
 """Where songs and results lie: on a disk that every worker has, or in an object store."""
 
+import contextlib
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,7 +33,8 @@ class Song(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.store.prefix + self.key
+        """Bytes that are not UTF-8 are spelled out, so that no two songs share a name."""
+        return self.store.prefix + os.fsencode(self.key).decode(errors="backslashreplace")
 
 
 def locator(filesystem: fs.FileSystem | None) -> Callable[[str], tuple[Store, str]]:
@@ -89,19 +91,30 @@ def _list(store: Store, keys: list[str]) -> tuple[list[tuple[str, str | None]], 
         selector = fs.FileSelector(folder, allow_not_found=True, recursive=recursive)
         return [entry.path for entry in filesystem.get_file_info(selector) if entry.is_file]
 
-    def songs_of(keys: list[str]) -> Iterator[tuple[str, str | None]]:
-        for key in keys:
-            if key not in files and filesystem.get_file_info(key).type == fs.FileType.Directory:
-                inside = files_in(key, recursive=True)
-                files.update(inside)
-                yield from songs_in([key], inside)
-            else:
-                yield key, None
+    def neighbours(folder: str) -> list[str]:
+        # A song may be readable in a folder that cannot be listed.
+        with contextlib.suppress(OSError, ValueError):
+            return files_in(folder)
+        return []
+
+    def songs_of(key: str) -> list[tuple[str, str | None]]:
+        try:
+            if key in files:
+                return [(key, None)]
+            if filesystem.get_file_info(key).type != fs.FileType.Directory:
+                if posixpath.dirname(key) not in listed:
+                    listed.add(posixpath.dirname(key))
+                    files.update(neighbours(posixpath.dirname(key)))
+                return [(key, None)]
+            inside = files_in(key, recursive=True)
+        except (OSError, ValueError) as error:
+            return [(key, f"cannot be read: {error}")]
+        files.update(inside)
+        return songs_in([key], inside)
 
     # One request for each folder tells files from folders, and finds their lyrics.
     keys = [key.rstrip("/") for key in keys]
-    has_extension = (key for key in keys if posixpath.splitext(key)[1])
+    listed = {posixpath.dirname(key) for key in keys if posixpath.splitext(key)[1]}
     with ThreadPoolExecutor(LISTING_THREADS) as pool:
-        listings = pool.map(files_in, set(map(posixpath.dirname, has_extension)))
-        files = {file for listing in listings for file in listing}
-    return list(songs_of(keys)), sorted(files)
+        files = {file for listing in pool.map(neighbours, listed) for file in listing}
+    return [song for key in keys for song in songs_of(key)], sorted(files)

@@ -2,6 +2,7 @@
 
 import pickle
 import posixpath
+import re
 import shutil
 import tempfile
 import threading
@@ -21,8 +22,16 @@ PLAIN_ATTEMPTS = 2
 
 class Worker:
     def __init__(
-        self, model: Model, lyrics: bool, timeline: bool, output: Output, cpus: int
+        self,
+        model: Model,
+        lyrics: bool,
+        timeline: bool,
+        output: Output,
+        witness: str | None,
+        cpus: int,
     ) -> None:
+        """`witness` is a song on the disk that the job's own machine has."""
+        self.witness = witness
         self.part = Part(model, lyrics, timeline)
         self.lyrics = lyrics
         self.output = output
@@ -35,6 +44,8 @@ class Worker:
         # Ray would restart a worker without end if its constructor raised.
         if not self.is_ready:
             self.output.check_shared()
+            if self.witness and not Path(self.witness).parent.is_dir():
+                raise FileNotFoundError(f"{self.witness}: every machine must have the same songs")
             self.part.fetch_encoders()
             self.is_ready = True
         songs: list[Song] = pickle.loads(row["songs"])
@@ -68,8 +79,9 @@ class Worker:
         with tempfile.TemporaryDirectory(prefix="moodnet-") as folder:
             copies = []
             try:
-                for key in [song.key, *song.lyrics * self.lyrics]:
-                    copy = Path(folder, Path(posixpath.basename(key)).name)
+                keys = [song.key, *song.lyrics * self.lyrics]
+                for key, name in zip(keys, _file_names(keys), strict=True):
+                    copy = Path(folder, name)
                     with (
                         filesystem.open_input_stream(key, compression=None) as source,
                         copy.open("wb") as target,
@@ -83,3 +95,12 @@ class Worker:
     def _analyze(self, name: str, path: str, lyrics: list[str]) -> None:
         with self.cores:
             self.part.add_song(name, path, lyrics)
+
+
+def _file_names(keys: list[str]) -> list[str]:
+    """Their own, which a row gives for its lyrics, unless some disk could not hold one."""
+    names = [posixpath.basename(key) for key in keys]
+    if all(re.fullmatch(r'[^\\:*?"<>|]+', name) and len(name.encode()) < 250 for name in names):
+        return names
+    extensions = (re.search(r"(\.\w{1,4})?$", name) for name in names)
+    return [f"song{extension[0] if extension else ''}" for extension in extensions]
