@@ -23,6 +23,8 @@ mod corrections;
 mod error;
 mod example;
 mod formats;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod index;
 mod labels;
 mod paths;

@@ -1,6 +1,6 @@
 //! Brings the index in line with the files.
 
-mod cue;
+pub(crate) mod cue;
 mod examine;
 mod plan;
 mod save;
