@@ -1,6 +1,7 @@
 """Times the installed Python package beside the command, librosa and Ray. See docs/speed.md."""
 
 import argparse
+import functools
 import logging
 import os
 import statistics
@@ -93,9 +94,13 @@ def beside_librosa(title: str, songs: Sequence[Path]) -> None:
         (moodnet.spectrogram, librosa_spectrogram),
         (moodnet.descriptors, librosa_descriptors),
     ]:
-        found = seconds({"ours": each(ours), "theirs": each(theirs)})
-        own, peer = (1000 * found[name] / len(songs) for name in ("ours", "theirs"))
-        print(f"{title}, {ours.__name__}: {own:.1f} ms, librosa {peer:.1f} ms: {peer / own:.2f}x")
+        alone = each(functools.partial(ours, jobs=1))
+        found = seconds({"ours": each(ours), "alone": alone, "theirs": each(theirs)})
+        own, single, peer = (1000 * time / len(songs) for time in found.values())
+        print(
+            f"{title}, {ours.__name__}: librosa {peer:.1f} ms; {own:.1f} ms, {peer / own:.2f} times "
+            f"as fast; with one job {peer / single:.2f} times"
+        )
 
 
 def beside_ray(folder: Path, scratch: Path) -> None:

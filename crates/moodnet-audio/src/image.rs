@@ -65,6 +65,14 @@ impl SpectrogramImage {
         })
     }
 
+    /// A PNG file as an address that holds it.
+    pub fn data_url(png: &[u8]) -> String {
+        format!(
+            "data:image/png;base64,{}",
+            base64::Engine::encode(&base64::prelude::BASE64_STANDARD, png)
+        )
+    }
+
     /// An image of the colours, with the loudest at the top.
     pub fn scale_png() -> io::Result<Vec<u8>> {
         png(1, 256, |_, row| row as f32 / 255.0)

@@ -33,7 +33,7 @@ pub use clip::{
 };
 pub use decode::{
     Audio, Decoded, Fingerprint, MAX_HOURS, SampleSink, WHOLE, decode, decode_channels,
-    decode_stereo, fingerprint, has_ffmpeg, identify,
+    decode_stereo, fingerprint, has_ffmpeg, identify, with_decoder_threads,
 };
 pub use descriptors::{DESCRIPTOR_COUNT, DESCRIPTOR_VERSION, SAMPLE_RATE_HZ, descriptor_names};
 pub use error::AudioError;

@@ -1,13 +1,13 @@
 //! Gives up on a parser that hangs, or a drive that does not answer.
 //!
-//! A thread cannot be stopped, so such work runs on a deputy that can be left behind. Its caller
-//! waits meanwhile, and the two together use one core.
+//! A thread cannot be stopped, so such work runs on a deputy that can be left behind. While
+//! its caller waits, the two together use one core.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::LazyLock;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 /// The name of the threads that run watched work. Their panics go on in their callers.
@@ -21,45 +21,53 @@ static PATIENCE_SECONDS: LazyLock<u32> = LazyLock::new(|| {
 type Work = Box<dyn FnOnce() + Send>;
 
 thread_local! {
-    /// With the process that started it, since a fork has none of its parent's threads.
-    static DEPUTY: Cell<Option<(u32, Sender<Work>)>> = const { Cell::new(None) };
+    /// The idle ones, with the process that started them, since a fork has none of its parent's threads.
+    static DEPUTIES: RefCell<Vec<(u32, Sender<Work>)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// What `work` gives, or an error if it takes two minutes, or as many seconds as `MOODNET_TIMEOUT` says.
 pub fn watched<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
-    watched_for(*PATIENCE_SECONDS, work)
+    Watched::start(work)?.wait()
 }
 
-fn watched_for<T: Send + 'static>(
-    seconds: u32,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<T> {
-    let process = std::process::id();
-    let deputy = match DEPUTY.take() {
-        Some((parent, deputy)) if parent == process => deputy,
-        inherited => {
-            std::mem::forget(inherited);
-            start_deputy()?
-        }
-    };
-    let (reply, answer) = mpsc::sync_channel(1);
-    let work = move || drop(reply.send(panic::catch_unwind(AssertUnwindSafe(work))));
-    deputy.send(Box::new(work)).map_err(|_| io::Error::other("its reader has ended"))?;
-    // A second at a time, so that the time of a program stopped with Ctrl-Z does not count.
-    for _ in 0..seconds {
-        match answer.recv_timeout(Duration::from_secs(1)) {
-            Ok(outcome) => {
-                DEPUTY.set(Some((process, deputy)));
-                return Ok(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)));
+/// Work that a deputy has started.
+pub(crate) struct Watched<T> {
+    deputy: Sender<Work>,
+    answer: Receiver<std::thread::Result<T>>,
+}
+
+impl<T: Send + 'static> Watched<T> {
+    pub fn start(work: impl FnOnce() -> T + Send + 'static) -> io::Result<Self> {
+        let deputy = match DEPUTIES.with_borrow_mut(Vec::pop) {
+            Some((parent, deputy)) if parent == std::process::id() => deputy,
+            inherited => {
+                std::mem::forget(inherited);
+                start_deputy()?
             }
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => break,
-        }
+        };
+        let (reply, answer) = mpsc::sync_channel(1);
+        let work = move || drop(reply.send(panic::catch_unwind(AssertUnwindSafe(work))));
+        deputy.send(Box::new(work)).map_err(|_| io::Error::other("its reader has ended"))?;
+        Ok(Self { deputy, answer })
     }
-    let cause = format!(
-        "nothing came of it for {seconds} s; it is damaged, or its drive needs a longer MOODNET_TIMEOUT"
-    );
-    Err(io::Error::new(io::ErrorKind::TimedOut, cause))
+
+    pub fn wait(self) -> io::Result<T> {
+        self.wait_for(*PATIENCE_SECONDS)
+    }
+
+    fn wait_for(self, seconds: u32) -> io::Result<T> {
+        // A second at a time, so that the time of a program stopped with Ctrl-Z does not count.
+        let answer =
+            (0..seconds).find_map(|_| self.answer.recv_timeout(Duration::from_secs(1)).ok());
+        let Some(outcome) = answer else {
+            let cause = format!(
+                "nothing came of it for {seconds} s; it is damaged, or its drive needs a longer MOODNET_TIMEOUT"
+            );
+            return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
+        };
+        DEPUTIES.with_borrow_mut(|idle| idle.push((std::process::id(), self.deputy)));
+        Ok(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+    }
 }
 
 fn start_deputy() -> io::Result<Sender<Work>> {
@@ -77,7 +85,10 @@ mod tests {
         let hang = || loop {
             std::thread::park();
         };
-        assert_eq!(watched_for::<()>(1, hang).unwrap_err().kind(), io::ErrorKind::TimedOut);
+        assert_eq!(
+            Watched::<()>::start(hang).unwrap().wait_for(1).unwrap_err().kind(),
+            io::ErrorKind::TimedOut
+        );
         assert_eq!(watched(|| 1).unwrap(), 1);
         let payload = panic::catch_unwind(|| watched::<()>(|| panic!("bad index"))).unwrap_err();
         assert_eq!(payload.downcast_ref(), Some(&"bad index"));

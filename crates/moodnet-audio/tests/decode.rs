@@ -8,7 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use moodnet_audio::{
-    AudioError, AudioFeatures, AudioProfile, DESCRIPTOR_COUNT, Sound, decode, fingerprint,
+    AudioError, AudioFeatures, AudioProfile, DESCRIPTOR_COUNT, Sound, decode, decode_channels,
+    fingerprint, with_decoder_threads,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -96,6 +97,50 @@ fn chained_ogg_streams_are_all_decoded() {
     let chain =
         saved(&["tune.ogg", "tune.opus"].map(|name| fs::read(fixture(name)).unwrap()).concat());
     assert!((decode(chain.path(), 16_000, Vec::new).unwrap().duration - 2.0).abs() < 0.05);
+}
+
+fn assert_same_on_any_threads(path: &Path) {
+    let [one, two, four] = [1, 2, 4].map(|threads| {
+        let decoded = with_decoder_threads(threads, || decode_channels(path, Vec::new));
+        decoded.map(|found| (found.notes, found.sink)).map_err(|error| error.to_string())
+    });
+    assert!(one == two && one == four, "{}", path.display());
+}
+
+#[test]
+fn more_threads_give_the_very_same_samples() {
+    let song = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/open-road.mp3");
+    for file in fs::read_dir(fixture("")).unwrap() {
+        assert_same_on_any_threads(&file.unwrap().path());
+    }
+    let streams = [fixture("tune.ogg"), fixture("tune.opus"), fixture("tune.ogg")];
+    for parts in [streams, [song.clone(), fixture("mono-22k.mp3"), song]] {
+        assert_same_on_any_threads(
+            saved(&parts.map(|path| fs::read(path).unwrap()).concat()).path(),
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn more_threads_give_the_very_same_samples_at_any_bit_rate() {
+    let song = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/open-road.mp3");
+    let folder = tempfile::tempdir().unwrap();
+    for (name, options) in [
+        ("8k.mp3", "-ac 2 -ar 24000 -b:a 8k"),
+        ("32k.mp3", "-ac 2 -ar 48000 -b:a 32k"),
+        ("320k.mp3", "-ac 2 -b:a 320k"),
+        ("variable.mp3", "-ac 2 -q:a 4"),
+        ("a.mp2", "-ac 2"),
+        ("a.ogg", "-ac 2"),
+        ("a.flac", "-ac 6"),
+        ("a.m4a", "-c:a alac"),
+    ] {
+        let (mut ffmpeg, file) = (std::process::Command::new("ffmpeg"), folder.path().join(name));
+        ffmpeg.args(["-v", "error", "-i"]).arg(&song).args(options.split(' ')).arg(&file);
+        assert!(ffmpeg.status().unwrap().success());
+        assert_same_on_any_threads(&file);
+    }
 }
 
 #[test]

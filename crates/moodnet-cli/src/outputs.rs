@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use moodnet::{Error, contain_panic, expand_inputs, is_lyrics_file};
+use moodnet_audio::with_decoder_threads;
 use rayon::prelude::*;
 
 use crate::{Completion, print, progress};
@@ -36,10 +37,12 @@ pub fn write_for_each(
         }
     }
     let bar = progress::bar(title, jobs.len());
+    let threads_per_song = rayon::current_num_threads() / jobs.len().max(1);
     let results = jobs.into_par_iter().map(|job| {
         let mut written = Vec::new();
         let outcome = job.and_then(|(name, song)| {
-            contain_panic(&song, || save(&song, &out.join(name), &mut written))
+            let save = || save(&song, &out.join(name), &mut written);
+            with_decoder_threads(threads_per_song, || contain_panic(&song, save))
         });
         bar.inc(1);
         (written, outcome)

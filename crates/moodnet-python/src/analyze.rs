@@ -51,7 +51,7 @@ pub fn analyze_files(
 ) -> PyResult<Vec<Json>> {
     let model = Model::given(py, model, "builtin")?;
     let options = AnalyzeOptions { lyrics: find_lyrics(lyrics), timeline };
-    Job { threads: jobs, progress }.run(py, move |link| {
+    Job { threads: jobs, progress, is_serial: false }.run(py, move |link| {
         let mut results = Vec::new();
         for_each(&model, &paths, &options, link, |analysis| results.push(Json::of(analysis)))?;
         Ok(results)
@@ -72,7 +72,7 @@ pub fn analyze_table<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let model = Model::given(py, model, "builtin")?;
     let options = AnalyzeOptions { lyrics: find_lyrics(lyrics), timeline };
-    let columns = Job { threads: jobs, progress }.run(py, move |link| {
+    let columns = Job { threads: jobs, progress, is_serial: false }.run(py, move |link| {
         let table = Table::new(&model, timeline);
         let mut columns: Vec<(String, Column)> =
             table.columns().iter().map(|(name, kind)| (name.clone(), Column::new(*kind))).collect();

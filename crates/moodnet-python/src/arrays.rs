@@ -16,13 +16,14 @@ use crate::sound::{Layout, SongInput, Sound, succeeded};
 
 /// The log-mel spectrogram in decibels: 96 bands by frames, 256 samples apart at 12 kHz.
 #[pyfunction]
-#[pyo3(signature = (audio, *, sample_rate = None))]
+#[pyo3(signature = (audio, *, sample_rate = None, jobs = None))]
 pub fn spectrogram(
     audio: Bound<'_, PyAny>,
     sample_rate: Option<f64>,
+    jobs: Option<usize>,
 ) -> PyResult<Bound<'_, PyArray2<f32>>> {
     let (sound, _scratch) = Sound::new(&audio, sample_rate)?;
-    let levels = Job::SINGLE.run(audio.py(), move |_| {
+    let levels = Job::serial(jobs).run(audio.py(), move |_| {
         sound.read(|audio| {
             let name = audio.name();
             contain_panic(name, || {
@@ -35,14 +36,15 @@ pub fn spectrogram(
 
 /// The song's descriptors, in the order of `DESCRIPTOR_NAMES`.
 #[pyfunction]
-#[pyo3(signature = (audio, *, sample_rate = None))]
+#[pyo3(signature = (audio, *, sample_rate = None, jobs = None))]
 pub fn descriptors(
     audio: Bound<'_, PyAny>,
     sample_rate: Option<f64>,
+    jobs: Option<usize>,
 ) -> PyResult<Bound<'_, PyArray1<f32>>> {
     let (sound, _scratch) = Sound::new(&audio, sample_rate)?;
     let values =
-        Job::SINGLE.run(audio.py(), move |_| sound.read(|audio| read_descriptors(audio)))?;
+        Job::serial(jobs).run(audio.py(), move |_| sound.read(|audio| read_descriptors(audio)))?;
     Ok(values.into_pyarray(audio.py()))
 }
 
@@ -91,15 +93,15 @@ pub fn separate<'py>(
     let (py, (sound, _scratch)) = (audio.py(), Sound::new(&audio, sample_rate)?);
     let device: DeviceChoice = variant("device", device)?;
     let given = if let Sound::Samples { layout, .. } = sound { Some(layout) } else { None };
-    let Stems { rate_hz, channels, voice, backing, .. } = Job { threads: jobs, progress: None }
+    let Stems { rate_hz, channels, voice, backing, .. } = Job { threads: jobs, ..Job::default() }
         .run(py, move |link| {
-            let own = separator.map(|path| Separator::load(&path.0)).transpose()?;
-            let separator = own.as_ref().unwrap_or_else(|| Separator::builtin());
-            let separator = separator.on(device.open(true, &|notice| link.notice(notice))?)?;
-            let stems = sound.read(|audio| separator.stems(audio))?;
-            stems.notes.iter().for_each(|note| link.notice(Notice::Warning(note)));
-            Ok(stems)
-        })?;
+        let own = separator.map(|path| Separator::load(&path.0)).transpose()?;
+        let separator = own.as_ref().unwrap_or_else(|| Separator::builtin());
+        let separator = separator.on(device.open(true, &|notice| link.notice(notice))?)?;
+        let stems = sound.read(|audio| separator.stems(audio))?;
+        stems.notes.iter().for_each(|note| link.notice(Notice::Warning(note)));
+        Ok(stems)
+    })?;
     let shaped = |samples: Vec<f32>| -> PyResult<Bound<'py, PyAny>> {
         let (frames, flat) = (samples.len() / channels, samples.into_pyarray(py));
         match given.unwrap_or(if channels == 1 { Layout::Flat } else { Layout::ChannelsFirst }) {

@@ -6,6 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use moodnet::{Notice, OnDownload};
+use moodnet_audio::with_decoder_threads;
 use moodnet_train::{Observer, OnProgress};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -20,6 +21,8 @@ const MAX_JOBS: usize = 1024;
 pub struct Job<'py> {
     /// `None` for one a core.
     pub threads: Option<usize>,
+    /// Whether only decoding can use more than one, so that no others need to start.
+    pub is_serial: bool,
     /// Is called with the stage, the steps done and the steps in all.
     pub progress: Option<Bound<'py, PyAny>>,
 }
@@ -38,7 +41,11 @@ pub struct Link {
 }
 
 impl Job<'_> {
-    pub const SINGLE: Self = Self { threads: Some(1), progress: None };
+    pub const SINGLE: Self = Self::serial(Some(1));
+
+    pub const fn serial(threads: Option<usize>) -> Self {
+        Self { threads, is_serial: true, progress: None }
+    }
 
     /// After an exception, such as that of Ctrl-C, this returns at once, and the work ends at its next step.
     pub fn run<T: Send + 'static>(
@@ -49,9 +56,12 @@ impl Job<'_> {
         if self.threads.is_some_and(|threads| !(1..=MAX_JOBS).contains(&threads)) {
             return Err(PyValueError::new_err(format!("jobs must be from 1 to {MAX_JOBS}")));
         }
+        let threads = self
+            .threads
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         // A pool of its own, because a shared one would have no threads after a fork.
         let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.threads.unwrap_or(0))
+            .num_threads(if self.is_serial { 1 } else { threads })
             .panic_handler(drop)
             .build()
             .map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
@@ -62,7 +72,7 @@ impl Job<'_> {
             wants_progress: self.progress.is_some(),
             is_cancelled: is_cancelled.clone(),
         };
-        pool.spawn(move || drop(finish.send(work(&link))));
+        pool.spawn(move || drop(finish.send(with_decoder_threads(threads, || work(&link)))));
         self.listen(py, heard).inspect_err(|_| is_cancelled.store(true, Ordering::Relaxed))?;
         let outcome =
             outcome.try_recv().map_err(|_| PyRuntimeError::new_err("moodnet failed; report this"));

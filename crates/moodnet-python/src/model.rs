@@ -56,9 +56,8 @@ impl Model {
         Self::load(py, name, DeviceChoice::Auto)
     }
 
-    /// Only a network can use more than one thread for one song.
     pub fn job_for_one_song(&self, jobs: Option<usize>) -> Job<'static> {
-        Job { threads: jobs.or((!self.classifier.has_network()).then_some(1)), progress: None }
+        Job { is_serial: !self.classifier.has_network(), ..Job::serial(jobs) }
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
+use moodnet_audio::with_decoder_threads;
 use moodnet_lyrics::{LyricsFinder, is_lyrics_file};
 
 use crate::model::{Classifier, Modality};
@@ -105,8 +106,9 @@ impl Model {
         })
     }
 
-    /// Keeps a network's or an encoder's parallel work to this worker's share of the threads.
+    /// Keeps decoding, and a network's or an encoder's parallel work, to this worker's share of the threads.
     fn on_threads(&self, threads: usize, work: impl FnOnce() + Send) {
+        let work = || with_decoder_threads(threads, work);
         let has_own_pool =
             !matches!(self.classifier, Classifier::Stacked(_)) || !self.embedders().is_empty();
         match has_own_pool.then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {

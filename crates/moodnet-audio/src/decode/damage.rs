@@ -7,11 +7,16 @@ use crate::AudioError;
 /// Encoders' delay and padding make the declared length a little off.
 const LENGTH_SLACK_SECONDS: f64 = 0.5;
 
-/// Counted while decoding.
+/// How many packets could be decoded, and how many not.
+#[derive(Clone, Copy, Default)]
+pub(super) struct PacketCounts {
+    pub good: usize,
+    pub bad: usize,
+}
+
+/// Seen while reading.
 #[derive(Default)]
 pub(super) struct Damage {
-    pub good_packets: u64,
-    pub bad_packets: u64,
     /// Whether the container's reader met malformed data.
     pub read_failed: bool,
     /// Whether the file ended where the container promised more.
@@ -26,6 +31,7 @@ impl Damage {
         &self,
         file: &AudioFile,
         format: &str,
+        packets: PacketCounts,
         decoded: f64,
         declared: Option<f64>,
     ) -> Result<Vec<String>, AudioError> {
@@ -35,14 +41,14 @@ impl Damage {
             return Err(AudioError::NotAudio);
         }
         let mut losses = Vec::new();
-        if self.bad_packets > 0 {
-            let all = self.good_packets + self.bad_packets;
-            let loss = format!("{} of {all} frames could not be decoded", self.bad_packets);
-            losses.push((loss, self.bad_packets > self.good_packets));
+        if packets.bad > 0 {
+            let all = packets.good + packets.bad;
+            let loss = format!("{} of {all} frames could not be decoded", packets.bad);
+            losses.push((loss, packets.bad > packets.good));
         }
         // Matroska declares only the length of its longest track, which may be the video.
         let declared = declared.filter(|_| {
-            format != "matroska" || self.read_failed || self.ended_early || self.bad_packets > 0
+            format != "matroska" || self.read_failed || self.ended_early || packets.bad > 0
         });
         if let Some(mpeg) = self.mpeg.as_ref().filter(|_| is_bare_stream(format)) {
             let (lost, all) = mpeg.lost_bytes(file);
@@ -58,7 +64,7 @@ impl Damage {
             losses.push((loss, is_reliable && decoded < declared / 2.0));
         } else if self.read_failed || (self.ended_early && !matches!(format, "wave" | "matroska")) {
             // Those two end like this whenever they were recorded as a stream.
-            losses.push(("part of the file is damaged or cut off".into(), self.good_packets == 0));
+            losses.push(("part of the file is damaged or cut off".into(), packets.good == 0));
         }
         let note = |(loss, is_most)| {
             if is_most {

@@ -1,16 +1,19 @@
 //! Files to samples, as a stream.
 
 mod audio;
-mod builtin;
+mod blocks;
+mod codec;
 mod container;
 mod damage;
 mod downmix;
 mod ffmpeg;
+mod mp3;
 mod mpeg;
 mod opus;
 mod output;
 mod reader;
 mod resample;
+mod track;
 
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -20,9 +23,11 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::AudioError;
 pub use audio::Audio;
+pub use blocks::with_decoder_threads;
 use container::AudioFile;
 pub use ffmpeg::has_ffmpeg;
 use output::{Form, Output};
+use track::Track;
 
 /// The longest audio that is decoded.
 pub const MAX_HOURS: u32 = 48;
@@ -120,7 +125,7 @@ fn decode_as<S: SampleSink>(
         return through_ffmpeg(AudioError::NeedsFfmpeg(format.into()));
     }
     let mut output = Output::new(form, new_sink());
-    let track = match builtin::Track::open(&file) {
+    let track = match Track::open(&file) {
         Ok(track) => track,
         Err(error @ (AudioError::Io(_) | AudioError::NoAudioTrack)) => return Err(error),
         Err(error) => return through_ffmpeg(error),
@@ -132,7 +137,7 @@ fn decode_as<S: SampleSink>(
         }
     }
     let declared = track.declared_seconds.unwrap_or(0.0);
-    let outcome = match track.decode(&mut output) {
+    let outcome = match blocks::decode(track, &mut output) {
         Err(error @ (AudioError::NeedsFfmpeg(_) | AudioError::NotAudio)) => {
             return through_ffmpeg(error);
         }
@@ -173,7 +178,7 @@ pub fn identify(path: &Path) -> Result<Fingerprint, AudioError> {
     let file = AudioFile::open(path)?;
     let mut hash = Xxh3::new();
     if file.foreign_format().is_none() {
-        let is_whole = match builtin::Track::open(&file) {
+        let is_whole = match Track::open(&file) {
             Ok(track) => track.hash_packets(&mut hash)?,
             Err(error @ AudioError::Io(_)) => return Err(error),
             Err(_) => false,

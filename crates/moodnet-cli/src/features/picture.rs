@@ -2,7 +2,6 @@
 
 use std::io;
 
-use base64::Engine;
 use maud::html;
 use moodnet_audio::{
     IMAGE_RANGE_DB, MEL_BANDS, MEL_HOP, MEL_RATE_HZ, Spectrogram, SpectrogramImage,
@@ -16,8 +15,8 @@ const TIME_STEPS: [u32; 13] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 360
 
 pub fn draw(spectrogram: &Array2<f32>, title: &str) -> io::Result<String> {
     let [left, top, width, height] = PLOT;
-    let image = data_url(&SpectrogramImage::of(spectrogram).png()?);
-    let scale = data_url(&SpectrogramImage::scale_png()?);
+    let image = SpectrogramImage::data_url(&SpectrogramImage::of(spectrogram).png()?);
+    let scale = SpectrogramImage::data_url(&SpectrogramImage::scale_png()?);
 
     let seconds = (spectrogram.ncols() * MEL_HOP) as f64 / f64::from(MEL_RATE_HZ);
     let step =
@@ -47,8 +46,4 @@ pub fn draw(spectrogram: &Array2<f32>, title: &str) -> io::Result<String> {
         }
     };
     Ok(picture.into_string())
-}
-
-fn data_url(png: &[u8]) -> String {
-    format!("data:image/png;base64,{}", base64::prelude::BASE64_STANDARD.encode(png))
 }

@@ -4,8 +4,8 @@ use axum::Json;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use base64::Engine;
 use moodnet::{Analysis, LineMood, LyricsChoice, Model, Song, Status, read_tags};
+use moodnet_audio::SpectrogramImage;
 use moodnet_library::{Filter, TrackJson};
 use moodnet_lyrics::Details;
 use serde::Serialize;
@@ -78,12 +78,7 @@ pub async fn analyze(shared: State, mut parameters: Parameters, request: Request
                 let drawn = audio.zip(report.analysis.duration).filter(|_| has_spectrogram);
                 let png =
                     drawn.map(|(path, seconds)| spectrogram_png(path, 0.0, seconds)).transpose()?;
-                let spectrogram = png.map(|png| {
-                    format!(
-                        "data:image/png;base64,{}",
-                        base64::prelude::BASE64_STANDARD.encode(png)
-                    )
-                });
+                let spectrogram = png.map(|png| SpectrogramImage::data_url(&png));
                 shared.library.snapshot().with_file(|index| {
                     let is_comparable = loaded.fits_index && report.analysis.status == Status::Ok;
                     let examples = Vec::from_iter(
