@@ -46,16 +46,11 @@ const CRITERIA: [(Criterion, &str, &str); Criterion::ALL.len()] = [
 
 pub struct FilterArguments(ArgMatches);
 
-/// An option's name and its twin's, each with whether it is negated.
-fn twins(name: &str) -> [(String, bool); 2] {
-    [(name.to_owned(), false), (format!("not-{name}"), true)]
-}
-
 impl FilterArguments {
     pub fn build(&self, index: &Index) -> Result<Filter> {
         let mut filter = Filter::default();
         for criterion in Criterion::ALL {
-            for (name, is_negated) in twins(&criterion.name()) {
+            for (name, is_negated) in Criterion::twins(&criterion.name()) {
                 let values = if criterion.is_flag() {
                     self.0.get_flag(&name).then(Vec::new)
                 } else {
@@ -66,7 +61,7 @@ impl FilterArguments {
                 })?;
             }
         }
-        for (name, is_negated) in twins(FOLDER) {
+        for (name, is_negated) in Criterion::twins(FOLDER) {
             if let Some(folders) = self.0.get_many::<PathBuf>(&name) {
                 filter.require_paths(index, &folders.collect::<Vec<_>>(), is_negated)?;
             }
@@ -78,7 +73,7 @@ impl FilterArguments {
 impl Args for FilterArguments {
     fn augment_args(command: Command) -> Command {
         let pair = |name: &str, help: &'static str| {
-            twins(name).map(|(name, is_negated)| {
+            Criterion::twins(name).map(|(name, is_negated)| {
                 Arg::new(name.clone())
                     .long(name)
                     .help(help)

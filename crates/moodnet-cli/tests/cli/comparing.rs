@@ -82,8 +82,9 @@ fn exported_folds_come_back_the_same_and_leaks_are_said() {
         (&own[0]["results"], &own[0]["notes"])
     );
 
-    let row =
-        |number: usize| format!("{number:03}.wav,{}", if number < 3 { "Test" } else { "train" });
+    let row = |number: usize| {
+        if number < 3 { format!("{number}.0,Test") } else { format!("{number:03}.wav,train") }
+    };
     scratch.write(
         "split.csv",
         format!("file,split\n{}\n017,soon", (0..17).map(row).collect::<Vec<_>>().join("\n")),

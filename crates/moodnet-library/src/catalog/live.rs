@@ -13,10 +13,17 @@ use crate::{Index, LibraryError, Result, SoundId, Track};
 /// A file that changed less than this ago may change again under the same time.
 const COARSEST_CLOCK: Duration = Duration::from_secs(2);
 
+/// How the file and its log were before the tracks were loaded.
+#[derive(Default)]
+struct Stamps {
+    of_files: Option<[Option<Stamp>; 2]>,
+    /// Whether they were too old to hide another change.
+    are_settled: bool,
+}
+
 /// Holds an index's tracks in memory. The file need not exist yet.
 pub struct LiveIndex {
-    /// Those of the file and of its log before the tracks were loaded, unless they cannot be trusted.
-    stamps: Mutex<Option<[Option<Stamp>; 2]>>,
+    stamps: Mutex<Stamps>,
     latest: Mutex<Arc<Snapshot>>,
     connections: Arc<Connections>,
 }
@@ -54,6 +61,12 @@ impl LiveIndex {
         locked(&self.latest).clone()
     }
 
+    /// Loads the tracks again, after a change that is known.
+    pub fn reload(&self) -> Result<()> {
+        *locked(&self.stamps) = Stamps::default();
+        self.refresh()
+    }
+
     /// Loads the tracks again if they may have changed. Queries go on meanwhile, and after a failure.
     pub fn refresh(&self) -> Result<()> {
         let mut earlier = locked(&self.stamps);
@@ -61,19 +74,20 @@ impl LiveIndex {
         let files = [Some(self.path().into()), log_of(self.path())]
             .map(|path| path?.metadata().ok().filter(|file| file.len() > 0));
         let stamps = files.each_ref().map(|file| file.as_ref().map(Stamp::of));
-        if *earlier == Some(stamps) {
-            return Ok(());
-        }
         let mut ages =
             files.iter().flatten().filter_map(|file| file.modified().ok()?.elapsed().ok());
-        let (is_settled, revision) =
-            (ages.all(|age| age > COARSEST_CLOCK), self.snapshot().revision + 1);
+        let are_settled = ages.all(|age| age > COARSEST_CLOCK);
+        // One more load, once they have settled, finds any change that they hid.
+        if earlier.of_files == Some(stamps) && (earlier.are_settled || !are_settled) {
+            return Ok(());
+        }
+        let revision = self.snapshot().revision + 1;
         let snapshot = self.connections.lend(|index| match index {
             Some(index) => Snapshot::load(index, &self.connections, revision),
             None => Snapshot::load(&Index::empty()?, &self.connections, revision),
         })?;
         *locked(&self.latest) = snapshot;
-        *earlier = is_settled.then_some(stamps);
+        *earlier = Stamps { of_files: Some(stamps), are_settled };
         Ok(())
     }
 }

@@ -79,6 +79,11 @@ impl Criterion {
         format!("{self:?}").to_lowercase()
     }
 
+    /// An option's name and its opposite's, each with whether it is negated.
+    pub fn twins(name: &str) -> [(String, bool); 2] {
+        [(name.to_owned(), false), (format!("not-{name}"), true)]
+    }
+
     /// Whether it takes no value.
     pub fn is_flag(self) -> bool {
         matches!(self, Self::Lyrics | Self::Corrected)

@@ -103,7 +103,9 @@ impl<'a> SongTable<'a> {
     }
 }
 
-/// An id without its letter case, a guarding apostrophe and leading zeros.
+/// An id without its letter case, a guarding apostrophe, leading zeros, and the `.0` that pandas gives a number.
 fn loosely(id: &str) -> String {
-    tidy(id).trim_start_matches(['\'', '0']).to_owned()
+    let id = tidy(id);
+    let whole = id.strip_suffix(".0").filter(|digits| digits.parse::<u64>().is_ok());
+    whole.unwrap_or(&id).trim_start_matches(['\'', '0']).to_owned()
 }

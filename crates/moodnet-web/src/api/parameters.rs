@@ -65,7 +65,7 @@ impl Parameters {
         let named = Criterion::ALL.map(|criterion| (criterion.name(), criterion));
         // A second name for labels, so that one from each of two sets can be required.
         for (name, criterion) in named.into_iter().chain([("label".into(), Criterion::Mood)]) {
-            for (name, is_negated) in [(name.clone(), false), (format!("not-{name}"), true)] {
+            for (name, is_negated) in Criterion::twins(&name) {
                 let wish = if criterion.is_flag() {
                     self.flag(&name)?.map(|is_wanted| (Vec::new(), is_wanted == is_negated))
                 } else {

@@ -188,7 +188,7 @@ async fn change(
             let (library, before) = (&own.library, own.library.snapshot());
             let track = wanted.track(&before)?;
             before.with_file(|index| job(index, &track))?;
-            library.refresh()?;
+            library.reload()?;
             let after = library.snapshot();
             after.read(|index| Ok(whole(index, &wanted.track(&after)?)))
         })
