@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::metrics::{Outcome, RESAMPLES, Tally};
+use crate::metrics::{Outcome, RESAMPLES, Tally, redrawn};
 use crate::{Corpus, Estimate, Evaluation, Score};
 
 const PERMUTATIONS: usize = 9_999;
@@ -144,7 +144,7 @@ fn paired_test(
     };
     let (measured, mut random) = (lead(&groups), ChaCha8Rng::seed_from_u64(seed));
     let mut resample =
-        || groups.iter().map(|_| groups[random.random_range(0..groups.len())]).collect::<Vec<_>>();
+        || redrawn(groups.len(), &mut random).map(|group| groups[group]).collect::<Vec<_>>();
     let estimate = Estimate::new(measured, (0..RESAMPLES).map(|_| lead(&resample())).collect());
     let mut permute = || {
         groups

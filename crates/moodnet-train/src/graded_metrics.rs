@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 
 use moodnet::LabelKind;
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Estimate;
-use crate::metrics::{RESAMPLES, calibration_error};
+use crate::metrics::{RESAMPLES, calibration_error, redrawn};
 
 /// One prediction for one song.
 #[derive(Clone, Debug)]
@@ -124,7 +124,7 @@ impl GradedScore {
             let (mut random, mut counts) =
                 (ChaCha8Rng::seed_from_u64(seed), vec![0.0; groups.len()]);
             random.set_stream(index as u64);
-            (0..groups.len()).for_each(|_| counts[random.random_range(0..groups.len())] += 1.0);
+            redrawn(groups.len(), &mut random).for_each(|group| counts[group] += 1.0);
             varied.iter().map(|(_, points)| measure(points, &counts)).collect()
         };
         let resamples: Vec<Vec<f64>> = (0..RESAMPLES).into_par_iter().map(resample).collect();

@@ -31,6 +31,11 @@ pub struct Estimate {
     pub high: f64,
 }
 
+/// One bootstrap sample: as many of the groups as there are, drawn with replacement.
+pub(crate) fn redrawn(groups: usize, random: &mut ChaCha8Rng) -> impl Iterator<Item = usize> {
+    (0..groups).map(move |_| random.random_range(0..groups))
+}
+
 impl Estimate {
     /// `resampled` has the figure for each of [`RESAMPLES`].
     pub(crate) fn new(value: f64, mut resampled: Vec<f64>) -> Self {
@@ -104,8 +109,10 @@ impl Score {
         let groups: Vec<Vec<Outcome>> = groups.into_values().collect();
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let mut resample = || {
-            let drawn = groups.iter().flat_map(|_| &groups[random.random_range(0..groups.len())]);
-            Tally::of(drawn, classes.len())
+            Tally::of(
+                redrawn(groups.len(), &mut random).flat_map(|group| &groups[group]),
+                classes.len(),
+            )
         };
         let resamples: Vec<Tally> = (0..RESAMPLES).map(|_| resample()).collect();
         let tally = Tally::of(outcomes, classes.len());

@@ -94,6 +94,7 @@ fn a_bad_csv_file_gives_its_cause() {
         ("a.mp3,happy\n", "no header row"),
         ("audio,artist\nb.mp3,Bo\n", "no label column"),
         ("audio,mood\n", "no labelled songs"),
+        (&format!("audio{}", ",x".repeat(16_384)), "limit of 16384 columns"),
         ("audio,mood,Mood\n", "two columns are named `mood`"),
         ("audio,artist,mood\nb.mp3,Brown, Ruth,sad\n", "line 2: the row has 4 cells"),
         ("audio,mood\n\"b.mp3,sad\nb.mp3,sad\n", "closing quote"),

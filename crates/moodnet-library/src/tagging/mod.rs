@@ -95,6 +95,7 @@ impl Index {
         job: &TagJob,
         report: &mut dyn FnMut(&Track, Outcome) -> ControlFlow<()>,
     ) -> Result<()> {
+        job.options().map_or(Ok(()), TagOptions::check)?;
         let (filter, mut last) = (filter.with_any_status(), [Vec::new(), Vec::new()]);
         // What cannot be restored because it is missing must not pass in silence.
         let is_undo = matches!(job, TagJob::Undo);

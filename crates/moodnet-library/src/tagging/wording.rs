@@ -3,7 +3,7 @@
 use moodnet::LabelKind;
 
 use crate::tags::Field;
-use crate::{Labels, Result, Track};
+use crate::{Labels, LibraryError, Result, Track};
 
 const OPENING: &str = "[moodnet: ";
 const GENRE_MARK: &str = "mood:";
@@ -61,7 +61,31 @@ pub fn tag_safe(label: &str) -> String {
         .join(" ")
 }
 
+impl Axis {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Valence => "valence",
+            Self::Energy => "energy",
+        }
+    }
+
+    fn field(self) -> Field {
+        Field::Custom(self.name().to_uppercase())
+    }
+}
+
 impl TagOptions {
+    /// Fails if a number's own field is to hold the labels.
+    pub(super) fn check(&self) -> Result<()> {
+        match self.axes.iter().find(|axis| axis.field() == self.field) {
+            Some(axis) => Err(LibraryError::Request(format!(
+                "the labels and the {} cannot share a field; choose another for the labels",
+                axis.name()
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// The track's labels that are sure enough.
     pub(super) fn labels(&self, track: &Track, labels: &Labels) -> Result<Vec<String>> {
         let sets = if self.sets.is_empty() {
@@ -95,10 +119,9 @@ impl TagOptions {
         own: impl Fn(&Field) -> Option<String>,
     ) -> Vec<(Field, Vec<String>)> {
         let mut fields = Vec::new();
-        for (axis, name, value) in [
-            (Axis::Valence, "valence", track.position.valence),
-            (Axis::Energy, "energy", track.position.energy),
-        ] {
+        for (axis, value) in
+            [(Axis::Valence, track.position.valence), (Axis::Energy, track.position.energy)]
+        {
             let text = |is_out_of_ten: bool| {
                 value.map(|value| {
                     if is_out_of_ten {
@@ -108,7 +131,8 @@ impl TagOptions {
                     }
                 })
             };
-            let (field, is_asked) = (Field::Custom(name.to_uppercase()), self.axes.contains(&axis));
+            let (field, is_asked) = (axis.field(), self.axes.contains(&axis));
+            let name = axis.name();
             let mut scale = is_asked.then_some(self.is_out_of_ten);
             if matches!(self.field, Field::Comment | Field::Grouping) {
                 labels.extend(scale.take().and_then(text).map(|text| format!("{name} {text}")));

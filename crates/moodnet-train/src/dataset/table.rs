@@ -10,6 +10,9 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// A title and notes may stand above the header.
 const MAX_LINES_ABOVE_HEADER: usize = 100;
 
+/// As in a spreadsheet. Finding columns by name takes time that grows with the square of this.
+const MAX_COLUMNS: usize = 16_384;
+
 /// A file with a header, whatever its separator and encoding.
 pub struct Table {
     path: PathBuf,
@@ -55,6 +58,12 @@ impl Table {
         let mut rows = parse(&text[start..], separator, skipped);
         let header: Vec<String> =
             rows.next().iter().flat_map(|row| &row.cells).map(|name| tidy(name)).collect();
+        if header.len() > MAX_COLUMNS {
+            return Err(Error::file(
+                path,
+                format!("it has over the limit of {MAX_COLUMNS} columns"),
+            ));
+        }
         let repeats_header =
             |row: &TableRow| row.cells.iter().map(|cell| tidy(cell)).eq(header.iter().cloned());
         let rows: Vec<TableRow> =

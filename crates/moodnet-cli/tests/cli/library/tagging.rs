@@ -236,6 +236,9 @@ fn unsure_labels_and_stale_results_are_not_written() {
     let scratch = Scratch::with_library(3);
     scratch.scan("music", "3 analysed");
     scratch
+        .run_line("tag --write --field custom:energy --numbers energy")
+        .assert(2, &["cannot share"]);
+    scratch
         .run_line("tag --write --min-score 1")
         .assert(0, &["no label has a score of 1", "Tagged 0 files"]);
     let time = scratch.path("music/0.wav").metadata().unwrap().modified().unwrap();
