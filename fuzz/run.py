@@ -83,7 +83,7 @@ def fuzz(parser: str, corpus: Path, seconds: int) -> bool:
             Path(scratch, place).write_text(text)
         shutil.copytree(CRATES / "moodnet/tests/fixtures", Path(scratch, "models"))
         limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=2048"]
-        program = FUZZ / "target" / TARGET / "release/parsers"
+        program = FUZZ / "target" / TARGET / "release/examples/parsers"
         done = subprocess.run(
             [program, corpus, *limits, "-max_len=40000", f"-artifact_prefix={found}/{parser}-"],
             # Without PATH there is no ffmpeg.
@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("--input", type=Path, help="a file from fuzz/target/found")
     arguments = parser.parse_args()
     shutil.copy(FUZZ.parent / "Cargo.lock", FUZZ)
-    build = ["cargo", "build", "--quiet", "--release", "--target", TARGET]
+    build = ["cargo", "build", "--quiet", "--release", "--examples", "--target", TARGET]
     subprocess.run(build, cwd=FUZZ, env={**os.environ, "RUSTFLAGS": COVERAGE}, check=True)
     if arguments.input:
         sys.exit(not fuzz(arguments.input.name.split("-")[0], arguments.input, 0))
