@@ -36,7 +36,7 @@ class MoodnetPlugin(BeetsPlugin):
                 numbers = (name for name, kind in self.model.kinds.items() if kind == "number")
                 labels = self.model.labels
                 names += [field_name(name, label) for name in numbers for label in labels[name]]
-        return dict.fromkeys(names, types.NULL_FLOAT)
+        return dict.fromkeys(names, types.NullFloat(digits=2))
 
     def check_model(self, session: ImportSession) -> None:
         """Fails before the import has changed anything."""
