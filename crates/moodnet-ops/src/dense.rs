@@ -82,38 +82,11 @@ pub fn dense(
 
 /// One of the products of a layer whose input has this many rows.
 fn product(left: Matrix<'_>, right: Matrix<'_>, batch: usize) -> Vec<f32> {
-    let ([rows, depth], columns) = (left.size, right.size[1]);
     if batch >= MANY_ROWS {
-        return Engine::Exact(Isa::new(Arch::new(), columns)).multiply(left, right);
+        return Engine::Exact(Isa::new(Arch::new(), right.size[1])).multiply(left, right);
     }
-    let mut sums = vec![0.0; rows * columns];
-    let [[left_down, left_across], [right_down, right_across]] =
-        [left.steps, right.steps].map(|steps| steps.map(usize::cast_signed));
-    // SAFETY: each view lies inside its values, and `dense` has checked that their sizes fit.
-    unsafe {
-        gemm::gemm(
-            rows,
-            columns,
-            depth,
-            sums.as_mut_ptr(),
-            1,
-            columns.cast_signed(),
-            false,
-            left.values.as_ptr(),
-            left_across,
-            left_down,
-            right.values.as_ptr(),
-            right_across,
-            right_down,
-            0.0,
-            1.0,
-            false,
-            false,
-            false,
-            Parallelism::Rayon(rayon::current_num_threads()),
-        );
-    }
-    sums
+    let [left, right] = [left, right].map(|matrix| (matrix.values, matrix.size, matrix.steps));
+    crate::thin::product(left, right, Parallelism::Rayon(rayon::current_num_threads()))
 }
 
 #[cfg(test)]

@@ -43,6 +43,7 @@ mod storage;
 mod tensor;
 #[cfg(test)]
 mod testing;
+mod thin;
 
 pub use adam::Moments;
 pub use arrange::{add, join, pick_rows};
@@ -57,3 +58,4 @@ pub use graph::{Gradients, backward};
 pub use lstm::BiLstm;
 pub use squash::sigmoid;
 pub use tensor::Tensor;
+pub use thin::{thin_times, times_thin};

@@ -1,7 +1,10 @@
 //! A row for each song, with dense columns and then sparse ones.
 
 use moodnet::model::Features;
+use moodnet_ops::{thin_times, times_thin};
 use ndarray::{Array2, ArrayRef2, Axis, concatenate};
+
+const FEW_OUTPUTS: usize = 8;
 
 pub(super) struct Matrix {
     pub dense: Array2<f64>,
@@ -36,12 +39,22 @@ impl Matrix {
         (squares / self.songs() as f64).sqrt()
     }
 
+    /// The dense columns, if the outputs are so few that ndarray would spend most of its time copying them.
+    fn table_for(&self, outputs: usize) -> Option<&[f64]> {
+        self.dense.as_slice().filter(|_| outputs <= FEW_OUTPUTS)
+    }
+
     /// `[width, outputs]` weights to `[songs, outputs]`.
     pub fn times(&self, weights: &ArrayRef2<f64>) -> Array2<f64> {
         let (outputs, weights) = (weights.ncols(), weights.as_standard_layout());
         let (dense, sparse) = weights.view().split_at(Axis(0), self.dense.ncols());
         let mut products = Array2::zeros((self.songs(), outputs));
-        ndarray::linalg::general_mat_mul(1.0, &self.dense, &dense, 0.0, &mut products);
+        if let Some((table, thin)) = self.table_for(outputs).zip(dense.to_slice()) {
+            let sums = times_thin(table, self.dense.dim().into(), thin, outputs);
+            products.iter_mut().zip(sums).for_each(|(product, sum)| *product = sum);
+        } else {
+            ndarray::linalg::general_mat_mul(1.0, &self.dense, &dense, 0.0, &mut products);
+        }
         let weights = sparse.to_slice().expect("the rows are contiguous");
         let rows =
             products.as_slice_mut().expect("a new array is contiguous").chunks_exact_mut(outputs);
@@ -58,7 +71,12 @@ impl Matrix {
         let (outputs, values) = (values.ncols(), values.as_standard_layout());
         let mut products = Array2::zeros((self.width(), outputs));
         let (mut dense, sparse) = products.view_mut().split_at(Axis(0), self.dense.ncols());
-        ndarray::linalg::general_mat_mul(1.0, &self.dense.t(), &values, 0.0, &mut dense);
+        if let Some((table, thin)) = self.table_for(outputs).zip(values.as_slice()) {
+            let sums = thin_times(thin, outputs, table, self.dense.dim().into());
+            dense.reversed_axes().iter_mut().zip(sums).for_each(|(product, sum)| *product = sum);
+        } else {
+            ndarray::linalg::general_mat_mul(1.0, &self.dense.t(), &values, 0.0, &mut dense);
+        }
         let sums = sparse.into_slice().expect("the rows are contiguous");
         let rows = values.as_slice().expect("the layout is standard").chunks_exact(outputs);
         for (values, features) in rows.zip(&self.sparse) {
