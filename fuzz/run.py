@@ -6,6 +6,7 @@ An input that fails is kept in fuzz/target/found, and --input runs it again.
 import argparse
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -49,6 +50,16 @@ def header_of(model: Path) -> str:
     return json.dumps({**header, "provenance": None})
 
 
+def with_extremes(text: str) -> list[str]:
+    """The text, and a copy for each extreme of each whole number: random changes seldom stay JSON."""
+    numbers = re.finditer(r"(?<=[ \[])\d+(?=[,\]}])", text)
+    extremes = [0, 1, 4096, 2**32 - 1, 2**63]
+    return [
+        text,
+        *(f"{text[: at.start()]}{new}{text[at.end() :]}" for at in numbers for new in extremes),
+    ]
+
+
 def seeds() -> dict[str, list[str | bytes]]:
     audio = [file.read_bytes() for file in (CRATES / "moodnet-audio/tests/fixtures").iterdir()]
     models = (CRATES / "moodnet/tests/fixtures").glob("*.safetensors")
@@ -69,7 +80,9 @@ def seeds() -> dict[str, list[str | bytes]]:
         "vectors": ["the 0.1 -2e3\nsun 1 2\n", b"1 2\nthe " + struct.pack("<2f", 1, 0.5)],
         "recipe": [file.read_bytes() for file in (CRATES / "moodnet/recipes").rglob("*.toml")],
         "dataset": [f"{place}\n{text}" for place, text in LISTINGS.items()],
-        "model": [f"{model.name}\n{header_of(model)}" for model in models],
+        "model": [
+            text for model in models for text in with_extremes(f"{model.name}\n{header_of(model)}")
+        ],
         "audio": list(audio),
     }
 
