@@ -66,7 +66,7 @@ def one_song(song: Path, scratch: Path) -> None:
             for title, (name, before, after) in INPUTS.items():
                 file = scratch / name
                 run("ffmpeg", *before.split(), "-i", song, "-vn", *after.split(), file)
-                jobs = [
+                jobs: list[Job] = [
                     command(MOODNET, "analyze", file),
                     command(MOODNET, "analyze", "--jobs", "1", file),
                     command(LIBRARY_EXAMPLE, file),
@@ -84,7 +84,10 @@ def lyrics(data: Path, scratch: Path) -> None:
     for songs in [1, 60, 600]:
         file = scratch / "lyrics.txt"
         file.write_text("\n".join(texts[:songs]))
-        jobs = [command(MOODNET, "analyze", file), functools.partial(moodnet.analyze, file)]
+        jobs: list[Job] = [
+            command(MOODNET, "analyze", file),
+            functools.partial(moodnet.analyze, file),
+        ]
         times = (f"{1000 * own:.1f} ms" for own in best_of(5, jobs))
         print(f"Lyrics of {file.stat().st_size:,} bytes, the command and Python:", *times)
 
