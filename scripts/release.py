@@ -63,7 +63,7 @@ def build_archive(metadata: dict[str, Any], target: str, out: Path) -> str:
         folder = Path(scratch, name)
         for part in ["docs", "examples"]:
             shutil.copytree(ROOT / part, folder / part)
-        for file in [binary, ROOT / "README.md", *ROOT.glob("LICENSE-*")]:
+        for file in [binary, *ROOT.glob("*.md"), *ROOT.glob("LICENSE-*")]:
             shutil.copy(file, folder)
         run(binary, "man", "--out", folder / "man")
         (folder / "completions").mkdir()
