@@ -99,6 +99,43 @@ fn chained_ogg_streams_are_all_decoded() {
     assert!((decode(chain.path(), 16_000, Vec::new).unwrap().duration - 2.0).abs() < 0.05);
 }
 
+/// The example song, with a change to the side information of each frame but the first few.
+fn with_side_information(change: impl Fn(usize, &mut [u8])) -> tempfile::NamedTempFile {
+    const KILOBITS: [usize; 15] =
+        [0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320];
+    let mut song = fs::read(fixture("../../../../examples/open-road.mp3")).unwrap();
+    let mut start = song.windows(2).position(|bytes| bytes == b"\xff\xfb").unwrap();
+    for number in 0..1000 {
+        let [0xff, 0xfb, rate, ..] = song[start..] else { panic!("frame {number} is not MPEG-1") };
+        if number > 4 {
+            change(number, &mut song[start + 4..]);
+        }
+        let rate_hz = [44_100, 48_000, 32_000][usize::from(rate >> 2 & 3)];
+        start += 144_000 * KILOBITS[usize::from(rate >> 4)] / rate_hz + usize::from(rate >> 1 & 1);
+    }
+    saved(&song)
+}
+
+#[test]
+fn an_mp3s_private_bits_change_nothing() {
+    let [plain, marked] = [0, 0x70].map(|bits| with_side_information(|_, side| side[1] |= bits));
+    assert!(samples(plain.path(), 16_000) == samples(marked.path(), 16_000));
+}
+
+#[test]
+fn a_frame_whose_gain_is_damaged_does_not_drown_the_song() {
+    // This byte holds most of the first granule's gain.
+    let damaged = with_side_information(|number, side| {
+        if number == 300 {
+            side[5] |= 0x7e;
+        }
+    });
+    let decoded = decode(damaged.path(), 16_000, Vec::new).unwrap();
+    assert!(decoded.notes.concat().contains("muted or clipped"), "{:?}", decoded.notes);
+    let profile = AudioProfile::read(damaged.path(), AudioFeatures::Descriptors).unwrap();
+    assert!(matches!(profile.sound, Sound::Segments(segments) if segments.len() == 3));
+}
+
 fn assert_same_on_any_threads(path: &Path) {
     let [one, two, four] = [1, 2, 4].map(|threads| {
         let decoded = with_decoder_threads(threads, || decode_channels(path, Vec::new));

@@ -36,10 +36,14 @@ thread_local! {
 /// Lets each file that `work` decodes on this thread take so many cores, where otherwise it takes one.
 /// The samples are the same, but perhaps for a frame after a damaged one.
 pub fn with_decoder_threads<T>(threads: usize, work: impl FnOnce() -> T) -> T {
-    let outer = THREADS.replace(threads.clamp(1, MAX_THREADS));
-    let outcome = work();
-    THREADS.set(outer);
-    outcome
+    struct Outer(usize);
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            THREADS.set(self.0);
+        }
+    }
+    let _outer = Outer(THREADS.replace(threads.clamp(1, MAX_THREADS)));
+    work()
 }
 
 /// What one step decodes. Its buffers are used again.
@@ -94,7 +98,8 @@ pub(super) fn decode<S: SampleSink>(
         if barren > MAX_PACKETS_WITHOUT_SOUND {
             return Err(AudioError::Damaged("its frames hold no sound".into()));
         }
-        for Frames { planes, positions, rate_hz } in frames {
+        for Frames { planes, positions, rate_hz, is_marred } in frames {
+            counts.marred += usize::from(*is_marred);
             output.push(planes, *positions, *rate_hz)?;
             if output.is_done() {
                 return Ok(());

@@ -14,6 +14,9 @@ use crate::AudioError;
 /// An MP3 frame takes up to 511 bytes from earlier ones, of which at the lowest rates little is data.
 const RESERVOIR_BYTES: usize = 2048;
 
+/// 18 dB over full scale. One wrong bit in a frame's gain can give 100 dB, beside which a song counts as silence.
+const LOUDEST_LOSSY_SAMPLE: f32 = 8.0;
+
 /// The samples of one packet.
 #[derive(Default)]
 pub(super) struct Frames {
@@ -22,6 +25,8 @@ pub(super) struct Frames {
     /// Their speaker mask.
     pub positions: u64,
     pub rate_hz: u32,
+    /// Whether damage made it silent, or so loud that it was clipped.
+    pub is_marred: bool,
 }
 
 pub(super) enum Decoder {
@@ -69,27 +74,48 @@ impl Decoder {
     }
 
     pub fn decode(&mut self, packet: &Packet, frames: &mut Frames) -> Result<(), Error> {
-        let planes = &mut frames.planes;
-        (frames.positions, frames.rate_hz) = match self {
-            Self::Mp3(decoder) => {
-                decoder.decode(&packet.data, planes).map_err(Error::DecodeError)?
-            }
+        frames.is_marred = false;
+        match self {
+            Self::Mp3(decoder) => decoder.decode(&packet.data, frames)?,
             Self::Opus(decoder) => {
-                decoder.decode(&packet.data, planes).map_err(Error::DecodeError)?
+                let format = decoder.decode(&packet.data, &mut frames.planes);
+                (frames.positions, frames.rate_hz) = format.map_err(Error::DecodeError)?;
             }
             Self::Symphonia(decoder) => {
                 let buffer = decoder.decode(packet)?;
-                buffer.copy_to_vecs_planar(planes);
-                let positions = match buffer.spec().channels() {
+                buffer.copy_to_vecs_planar(&mut frames.planes);
+                frames.rate_hz = buffer.spec().rate();
+                frames.positions = match buffer.spec().channels() {
                     Channels::Positioned(positions) => positions.bits(),
                     _ => 0,
                 };
-                (positions, buffer.spec().rate())
             }
-        };
-        trim(planes, packet, matches!(self, Self::Opus(_)));
+        }
+        trim(&mut frames.planes, packet, matches!(self, Self::Opus(_)));
+        frames.is_marred |= self.is_lossy() && clip_if_far_too_loud(&mut frames.planes);
         Ok(())
     }
+
+    /// Only these can go past full scale by damage. A file of floats may be at any level.
+    fn is_lossy(&self) -> bool {
+        let Self::Symphonia(decoder) = self else { return true };
+        let parameters = decoder.codec_params();
+        is_mpeg(parameters)
+            || [codecs::CODEC_ID_AAC, codecs::CODEC_ID_VORBIS].contains(&parameters.codec)
+    }
+}
+
+/// As a player would. Says whether it did.
+fn clip_if_far_too_loud(planes: &mut [Vec<f32>]) -> bool {
+    // Without an early exit, this runs on vectors.
+    let is_too_loud = |plane: &Vec<f32>| {
+        plane.iter().fold(false, |found, sample| found | (sample.abs() > LOUDEST_LOSSY_SAMPLE))
+    };
+    let is_clipped = planes.iter().any(is_too_loud);
+    if is_clipped {
+        planes.iter_mut().flatten().for_each(|sample| *sample = sample.clamp(-1.0, 1.0));
+    }
+    is_clipped
 }
 
 pub(super) fn is_mpeg(parameters: &AudioCodecParameters) -> bool {

@@ -12,6 +12,8 @@ const LENGTH_SLACK_SECONDS: f64 = 0.5;
 pub(super) struct PacketCounts {
     pub good: usize,
     pub bad: usize,
+    /// Those of the good ones that damage made silent or far too loud.
+    pub marred: usize,
 }
 
 /// Seen while reading.
@@ -45,6 +47,15 @@ impl Damage {
             let all = packets.good + packets.bad;
             let loss = format!("{} of {all} frames could not be decoded", packets.bad);
             losses.push((loss, packets.bad > packets.good));
+        }
+        if packets.marred > 0 {
+            losses.push((
+                format!(
+                    "{} of {} frames were muted or clipped, as they are damaged",
+                    packets.marred, packets.good
+                ),
+                false,
+            ));
         }
         // Matroska declares only the length of its longest track, which may be the video.
         let declared = declared.filter(|_| {
